@@ -1,0 +1,102 @@
+// Package secret has the types that keep passwords out of logs, pages and topics.
+package secret
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const hidden = "***"
+
+// Text is a string that prints and marshals as asterisks. Convert it to string to use it.
+type Text string
+
+func (t Text) String() string {
+	if t == "" {
+		return ""
+	}
+	return hidden
+}
+
+// GoString covers the %#v verb.
+func (t Text) GoString() string { return t.String() }
+
+// MarshalText covers JSON, TOML and slog.
+func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// URL is an address, path or pipeline that prints and marshals without the parts that may be secret.
+type URL string
+
+var (
+	// Properties such as GStreamer's user-pw=x, and paths such as /user=admin&password=x.
+	namedSecret = regexp.MustCompile(`(?i)((?:pw|pass|secret|token|key|auth|sig)[\w-]*\s*=\s*)("[^"]*"?|'[^']*'?|[^\s&]*)`)
+	queryValue  = regexp.MustCompile(`([?&][^=&?\s]*=)[^&\s]*`)
+)
+
+func (u URL) String() string {
+	text := string(u)
+	if at := strings.LastIndex(text, "@"); at >= 0 {
+		// Anything from the first colon on is hidden, so a misspelt scheme cannot expose a password.
+		start := 0
+		if scheme, _, found := strings.Cut(text[:at], ":"); found && strings.HasPrefix(text[len(scheme):], "://") {
+			start = len(scheme) + len("://")
+		}
+		if strings.Contains(text[:at], ":") {
+			text = text[:start] + hidden + text[at:]
+		}
+	}
+	text = queryValue.ReplaceAllString(text, "${1}"+hidden)
+	return namedSecret.ReplaceAllString(text, "${1}"+hidden)
+}
+
+// GoString covers the %#v verb.
+func (u URL) GoString() string { return u.String() }
+
+// MarshalText covers JSON, TOML and slog.
+func (u URL) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
+
+// Parse reads a URL as people paste it. The login runs to the last @, so a password may hold any of @ # / ?.
+// In it, % and two hex digits is an escape, and any other % is itself. Errors never quote the URL.
+func (u URL) Parse() (*url.URL, error) {
+	scheme, rest, found := strings.Cut(string(u), "://")
+	if !found {
+		return nil, errNoScheme
+	}
+	var login *url.Userinfo
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		name, password, hasPassword := strings.Cut(rest[:at], ":")
+		if !strings.ContainsAny(name, "/?") { // otherwise the @ is in the path or the query
+			login, rest = url.User(unescape(name)), rest[at+1:]
+			if hasPassword {
+				login = url.UserPassword(unescape(name), unescape(password))
+			}
+		}
+	}
+	parsed, err := url.Parse(scheme + "://" + rest)
+	if err != nil || parsed.Hostname() == "" || parsed.User != nil {
+		return nil, errMalformed
+	}
+	if port, err := strconv.Atoi(parsed.Port()); parsed.Port() != "" && (err != nil || port < 1 || port > 65535) {
+		return nil, errPort
+	}
+	parsed.User = login
+	return parsed, nil
+}
+
+var (
+	errNoScheme  = errors.New("it does not start with a scheme and ://")
+	errMalformed = errors.New("it is not of the form scheme://[user:password@]host[:port]/path")
+	errPort      = errors.New("its port is not from 1 to 65535")
+
+	escape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+)
+
+func unescape(text string) string {
+	return escape.ReplaceAllStringFunc(text, func(code string) string {
+		plain, _ := url.PathUnescape(code) // the pattern admits only valid escapes
+		return plain
+	})
+}

@@ -1,0 +1,24 @@
+// Package suggest finds the word that someone probably meant.
+package suggest
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the choice most like the word, and whether it is near enough to be a slip.
+func Nearest(word string, choices []string) (nearest string, near bool) {
+	word = strings.ToLower(word[:min(len(word), 100)])
+	least := 1 << 30
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(word, choice)
+		if min(len(word), len(choice)) >= 3 && (strings.Contains(choice, word) || strings.Contains(word, choice)) {
+			distance = min(distance, 2)
+		}
+		if distance < least {
+			nearest, least = choice, distance
+		}
+	}
+	return nearest, least <= max(2, len(word)/3)
+}

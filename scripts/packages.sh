@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Installs the missing system packages of a group: build, test or lint.
+set -euo pipefail
+
+# shellcheck source=/dev/null
+distribution=$(. /etc/os-release && echo "$ID")
+
+case "${1:?usage: packages.sh build|test|lint}" in
+build)
+	wanted=(ca-certificates g++ pkg-config python3-pip unzip
+		libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libopencv-dev
+		gstreamer1.0-plugins-base gstreamer1.0-plugins-good)
+	;;
+test)
+	wanted=(ffmpeg mosquitto)
+	if ! command -v chromium chromium-browser google-chrome >/dev/null; then
+		if [ "$distribution" = ubuntu ]; then wanted+=(chromium-browser); else wanted+=(chromium); fi
+	fi
+	;;
+lint)
+	wanted=(python3-venv shellcheck systemd)
+	command -v npm >/dev/null || wanted+=(npm)
+	;;
+*)
+	echo "packages.sh: no group named $1" >&2
+	exit 2
+	;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not Debian or Ubuntu. Continuing as if the equivalents of these are installed: ${wanted[*]}" >&2
+	exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+echo "Installing system packages with apt-get: ${missing[*]}"
+as_root=()
+if [ "$(id -u)" != 0 ]; then
+	command -v sudo >/dev/null || { echo "That needs root, and there is no sudo. Install them as root, then try again." >&2; exit 1; }
+	as_root=(sudo)
+fi
+"${as_root[@]}" apt-get update
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"

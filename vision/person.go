@@ -1,0 +1,95 @@
+package vision
+
+import "time"
+
+// Detection is a person that a detector found in one frame.
+type Detection struct {
+	Box   Box
+	Score float32
+}
+
+// Look is what the classifiers made of one crop.
+type Look struct {
+	Background, NoVest, Vest float32 // chances that sum to one
+	Labels                   Labels
+}
+
+// Labels holds the best labels of each extra classifier, by the classifier's name.
+type Labels map[string][]Label
+
+// Label is one class of an extra classifier, with its chance.
+type Label struct {
+	Name  string  `json:"label"`
+	Score float32 `json:"score"`
+}
+
+// VestChance is the chance of a vest, given that the crop shows a person.
+func (l Look) VestChance() float32 {
+	if person := l.Vest + l.NoVest; person > 0 {
+		return l.Vest / person
+	}
+	return 0.5
+}
+
+// Verdict says whether a person wears a vest.
+type Verdict string
+
+// The verdicts.
+const (
+	Vest    Verdict = "vest"
+	NoVest  Verdict = "no_vest"
+	Unknown Verdict = "unknown"
+)
+
+// Person is a tracked person in one frame.
+type Person struct {
+	Track     int     `json:"track"`
+	Box       Box     `json:"box"`
+	Score     float32 `json:"score"`
+	Vest      Verdict `json:"vest"`
+	VestScore float32 `json:"vest_score"` // confidence in the verdict; 0 for Unknown
+	Labels    Labels  `json:"labels,omitempty"`
+
+	// VX and VY are the box's speed in pixels a second.
+	VX float32 `json:"-"`
+	VY float32 `json:"-"`
+}
+
+// BoxAfter is where the person will be after some time at their present speed.
+func (p Person) BoxAfter(elapsed time.Duration) Box {
+	dx, dy := p.VX*float32(elapsed.Seconds()), p.VY*float32(elapsed.Seconds())
+	return Box{p.Box.X1 + dx, p.Box.Y1 + dy, p.Box.X2 + dx, p.Box.Y2 + dy}
+}
+
+// Result is the outcome of analysing one frame. It is shared between readers and never changed.
+type Result struct {
+	Camera        string
+	Time          time.Time
+	PTS           time.Duration
+	Width, Height int
+	People        []Person
+}
+
+// Counts are the people in a frame, by verdict.
+type Counts struct {
+	People  int `json:"people"`
+	Vest    int `json:"vest"`
+	NoVest  int `json:"no_vest"`
+	Unknown int `json:"unknown"`
+}
+
+// Counts counts the result's people.
+func (r Result) Counts() Counts {
+	counts := Counts{People: len(r.People)}
+	for _, person := range r.People {
+		switch person.Vest {
+		case Vest:
+			counts.Vest++
+		case NoVest:
+			counts.NoVest++
+		default:
+			counts.Unknown++
+		}
+	}
+	return counts
+}

@@ -1,0 +1,68 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"hivis/internal/av"
+	"hivis/vision"
+)
+
+// Recording reads a video file or URL once, as fast as it decodes.
+type Recording struct{ demuxer *av.Demuxer }
+
+// OpenRecording opens a path or an HTTP URL. Ending the context interrupts Play.
+func OpenRecording(ctx context.Context, location string) (*Recording, error) {
+	demuxer, err := av.OpenDemuxer(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return &Recording{demuxer}, nil
+}
+
+// Duration is zero if the file does not say.
+func (r *Recording) Duration() time.Duration { return r.demuxer.Duration() }
+
+// Play calls visit for each picture, in order, until it returns an error. Only pictures that visit loads are copied.
+// A damaged file gives every picture that it can, and then an error.
+func (r *Recording) Play(visit func(pts time.Duration, load func(*vision.Frame) error) error) error {
+	decoder := streamDecoder{}
+	defer decoder.close()
+	var pictures int
+	var stop error
+	emit := func(picture *av.Picture) {
+		if pictures++; stop == nil {
+			stop = visit(picture.PTS, picture.Store)
+		}
+	}
+	for stop == nil {
+		packet, err := r.demuxer.Read()
+		if err == nil {
+			err = decoder.decode(packet, emit)
+		}
+		if err != nil {
+			decoder.drain(emit)
+			return cmp.Or(stop, r.outcome(err, pictures, decoder.damaged))
+		}
+	}
+	return stop
+}
+
+func (r *Recording) outcome(ending error, pictures, damaged int) error {
+	switch {
+	case !errors.Is(ending, io.EOF):
+		return ending
+	case pictures == 0:
+		return errors.New("no picture in it decodes")
+	case damaged > 0:
+		return fmt.Errorf("it is damaged: %d pictures decoded and %d did not", pictures, damaged)
+	}
+	return nil
+}
+
+// Close releases the file.
+func (r *Recording) Close() { r.demuxer.Close() }

@@ -1,0 +1,74 @@
+#include "av.h"
+
+static int is_cancelled(void *flag) { return __atomic_load_n((int *)flag, __ATOMIC_RELAXED); }
+
+void hv_cancel(int *cancelled) { __atomic_store_n(cancelled, 1, __ATOMIC_RELAXED); }
+
+int hv_open_input(AVFormatContext **format, const char *url, AVDictionary **options, int *cancelled) {
+	*format = avformat_alloc_context();
+	if (!*format) return AVERROR(ENOMEM);
+	(*format)->interrupt_callback = (AVIOInterruptCB){is_cancelled, cancelled};
+	return avformat_open_input(format, url, NULL, options);
+}
+
+int hv_fill_packet(AVPacket *packet, const uint8_t *data, int size) {
+	av_packet_unref(packet);
+	int status = av_new_packet(packet, size);
+	if (status >= 0) memcpy(packet->data, data, size);
+	return status;
+}
+
+// Gives the frame writable, aligned memory of the given shape, reusing what it has if it can.
+static int reserve(AVFrame *frame, int format, int width, int height) {
+	if (frame->buf[0] && av_frame_is_writable(frame) && frame->format == format && frame->width == width &&
+	    frame->height == height)
+		return 0;
+	av_frame_unref(frame);
+	frame->format = format;
+	frame->width = width;
+	frame->height = height;
+	return av_frame_get_buffer(frame, 0);
+}
+
+// Go's buffers are copied rather than wrapped, because FFmpeg's vector code reads and writes past the ends of rows.
+int hv_load(AVFrame *frame, const uint8_t *pixels, int format, int width, int height) {
+	uint8_t *planes[4];
+	int strides[4];
+	int status = av_image_fill_arrays(planes, strides, pixels, format, width, height, 1);
+	if (status < 0 || (status = reserve(frame, format, width, height)) < 0) return status;
+	av_image_copy(frame->data, frame->linesize, (const uint8_t **)planes, strides, format, width, height);
+	return 0;
+}
+
+int hv_store(const AVFrame *frame, uint8_t *pixels, int size) {
+	return av_image_copy_to_buffer(pixels, size, (const uint8_t *const *)frame->data, frame->linesize,
+	                               AV_PIX_FMT_YUV420P, frame->width, frame->height, 1);
+}
+
+// The "J" formats make swscale squeeze the range. Their plain twins leave it alone.
+static int without_range(int format) {
+	switch (format) {
+	case AV_PIX_FMT_YUVJ411P: return AV_PIX_FMT_YUV411P;
+	case AV_PIX_FMT_YUVJ420P: return AV_PIX_FMT_YUV420P;
+	case AV_PIX_FMT_YUVJ422P: return AV_PIX_FMT_YUV422P;
+	case AV_PIX_FMT_YUVJ440P: return AV_PIX_FMT_YUV440P;
+	case AV_PIX_FMT_YUVJ444P: return AV_PIX_FMT_YUV444P;
+	default: return format;
+	}
+}
+
+// Converts to I420 of the given size. YUV keeps its range and matrix; RGB and grey become limited-range BT.601.
+int hv_scale(struct SwsContext **scaler, AVFrame *dst, const AVFrame *src, int width, int height) {
+	const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(src->format);
+	if (!layout || !sws_isSupportedInput(src->format)) return AVERROR_PATCHWELCOME;
+	int status = reserve(dst, AV_PIX_FMT_YUV420P, width, height);
+	if (status < 0) return status;
+	*scaler = sws_getCachedContext(*scaler, src->width, src->height, without_range(src->format), width, height,
+	                               AV_PIX_FMT_YUV420P, SWS_BILINEAR, NULL, NULL, NULL);
+	if (!*scaler) return AVERROR(EINVAL);
+	int yuv = layout->nb_components >= 3 && !(layout->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL));
+	int full = src->color_range == AVCOL_RANGE_JPEG || without_range(src->format) != src->format;
+	dst->color_range = yuv && full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+	dst->colorspace = yuv ? src->colorspace : AVCOL_SPC_SMPTE170M;
+	return sws_scale(*scaler, (const uint8_t *const *)src->data, src->linesize, 0, src->height, dst->data, dst->linesize);
+}

@@ -1,0 +1,141 @@
+package infer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hivis/vision"
+)
+
+// MaxPeople is the most detections returned for one frame.
+const MaxPeople = 300
+
+// DetectorOptions override what is otherwise worked out from the model.
+type DetectorOptions struct {
+	Batching    Batching
+	Input       Input
+	Format      string // one of Formats
+	PersonClass *int
+	MinScore    float32
+}
+
+// Detector finds people. Its Stage must be running for Detect to return.
+type Detector struct {
+	*Stage
+	input    *writer
+	format   format
+	minScore float32
+}
+
+// NewDetector opens the model, recognises its format, and warms it up.
+func NewDetector(ctx context.Context, model Model, options DetectorOptions) (*Detector, error) {
+	signature := model.Signature()
+	port, others, err := findImagePort(signature)
+	if err != nil {
+		return nil, err
+	}
+	in, err := newImageInput(port, signature.Metadata, options.Input, 640)
+	if err != nil {
+		return nil, err
+	}
+	family, outputs, err := familyOf(signature.Outputs, options.Format)
+	if err != nil {
+		return nil, err
+	}
+	if family.outputs == nil && options.Input.Width > 0 && (in.Width%32 != 0 || in.Height%32 != 0) {
+		return nil, fmt.Errorf("input_size is %dx%d, but a YOLO needs multiples of 32", in.Width, in.Height)
+	}
+	usage, constants := Usage{Inputs: []Port{in.port}, Outputs: outputs}, [][]float32(nil)
+	for _, other := range others {
+		if other.Name != "orig_target_sizes" {
+			return nil, fmt.Errorf("hivis has nothing to feed to its input %v; export the model with the picture as its only input", other)
+		}
+		// Asking for boxes at the input's own size lets them be mapped back like any others.
+		usage.Inputs = append(usage.Inputs, Port{other.Name, other.Type, []int64{-1, 2}})
+		constants = append(constants, []float32{float32(in.Width), float32(in.Height)})
+	}
+	stage, err := openStage(ctx, model, usage, options.Batching, constants...)
+	if err != nil {
+		return nil, err
+	}
+	d := &Detector{Stage: stage, format: family, minScore: options.MinScore}
+	if err := d.recognise(ctx, in, signature.Metadata, options); err != nil {
+		return nil, errors.Join(err, stage.Close())
+	}
+	return d, nil
+}
+
+func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[string]string, options DetectorOptions) error {
+	if task := metadata["task"]; task != "" && task != "detect" && options.Format == "" {
+		return fmt.Errorf("it is an Ultralytics %q model; export a \"detect\" model", task)
+	}
+	trial, err := d.probe(ctx, func(input []byte) {
+		if in.encoded {
+			writeBMPHeader(input, in.Width, in.Height)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if options.Format == "" {
+		if d.format, err = refine(d.format, trial, in, metadata); err != nil {
+			return err
+		}
+	}
+	if options.PersonClass != nil {
+		d.format.person = *options.PersonClass
+	} else if names := labelsIn(metadata); len(names) > 1 {
+		if d.format.person = slices.IndexFunc(names, isPerson); d.format.person < 0 {
+			return fmt.Errorf("none of its classes (%s) is called person; set person_class", strings.Join(names[:min(len(names), 10)], ", "))
+		}
+	}
+	if d.format.person < 0 {
+		return errors.New("person_class is negative")
+	}
+	in.pad = d.format.pad
+	if err := in.prepareAs(d.format.habits); err != nil {
+		return err
+	}
+	d.input = newWriter(in)
+	in.describe(&d.info, d.format.name)
+	_, err = d.decode(trial)
+	return err
+}
+
+func isPerson(name string) bool {
+	return slices.Contains([]string{"person", "people", "pedestrian", "worker", "human"}, simplify(name))
+}
+
+// Detect returns the people in the frame, best first. The frame is not used after it returns.
+func (d *Detector) Detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
+	where := d.input.place(vision.Box{X2: float32(frame.Width), Y2: float32(frame.Height)})
+	var found []vision.Detection
+	err := d.do(ctx, 1,
+		func(_ int, input []byte) { d.input.write(input, frame, where) },
+		func(_ int, outputs []array) (err error) {
+			found, err = d.decode(outputs)
+			return err
+		})
+	people := found[:0]
+	for _, person := range found {
+		person.Box = where.toFrame(person.Box).Clip(frame.Width, frame.Height)
+		if person.Box.Width() >= 2 && person.Box.Height() >= 2 {
+			people = append(people, person)
+		}
+	}
+	return people, err
+}
+
+func (d *Detector) decode(outputs []array) ([]vision.Detection, error) {
+	state := decoding{width: d.input.Width, height: d.input.Height, person: d.format.person, minScore: max(d.minScore, 0.01)}
+	if err := d.format.decode(&state, outputs); err != nil {
+		return nil, err
+	}
+	if state.nonsense > 1 && 2*state.nonsense > state.rows {
+		return nil, errNonsense
+	}
+	return suppress(state.found, d.format.overlap, MaxPeople), nil
+}

@@ -1,0 +1,143 @@
+package onnx
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"hivis/infer"
+	"hivis/internal/files"
+	"hivis/internal/onnxgraph"
+)
+
+// The values of Options.Provider.
+const (
+	Auto     = "auto"
+	TensorRT = "tensorrt"
+	CUDA     = "cuda"
+	CPU      = "cpu"
+)
+
+// Options say where and how a model runs.
+type Options struct {
+	// Provider is Auto, which takes the first of the others that works, or one that must work.
+	Provider string
+	// Precision is for TensorRT: "fp32", "fp16" or "int8". Otherwise it is INT8 for a quantised model, and FP16.
+	Precision string
+	GPU       int
+	// WorkspaceMB caps TensorRT's scratch memory. The default is 1024.
+	WorkspaceMB int
+	// Threads is the CPU threads for each instance. The default is one for each core.
+	Threads int
+	// CacheDir keeps TensorRT's engines, and what is known about mending each model. TensorRT needs one.
+	CacheDir string
+}
+
+// Model is an ONNX model, mended if it needed it. Start must have been called.
+type Model struct {
+	options Options
+	graph   onnxgraph.Model
+	path    string // empty for a model in memory
+	edited  bool
+	note    string
+
+	provider, why string // settled by the first instance
+
+	// Tests put a GPU here.
+	open         func(sessionPlan) (*runner, error)
+	loadTensorRT func() error
+}
+
+const maxModelBytes = 2<<30 - 1 // a protocol buffer's limit
+
+// Load reads a model from a file.
+func Load(path string, options Options) (*Model, error) {
+	if advice := otherFormat(path); advice != "" {
+		return nil, errors.New(advice)
+	}
+	data, err := files.Read(path, maxModelBytes)
+	if err != nil {
+		return nil, err
+	}
+	return load(data, path, options)
+}
+
+// LoadBytes reads a model from memory, which must not change afterwards.
+func LoadBytes(data []byte, options Options) (*Model, error) { return load(data, "", options) }
+
+func load(data []byte, path string, options Options) (*Model, error) {
+	graph, err := onnxgraph.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, hintAbout(data))
+	}
+	m := &Model{options: options, graph: graph, path: path, open: openSession, loadTensorRT: loadTensorRT}
+	for _, name := range graph.ExternalFiles() {
+		if !filepath.IsLocal(name) || files.FirstExisting(filepath.Join(filepath.Dir(path), name)) == "" {
+			return nil, fmt.Errorf("its weights are in %q, which is not beside it", name)
+		}
+	}
+	if options.Precision == "int8" && !graph.Quantized() {
+		return nil, errors.New(`precision "int8" needs a model with QuantizeLinear and DequantizeLinear nodes; quantise it first`)
+	}
+	m.mend(data)
+	return m, nil
+}
+
+// otherFormat recognises what people give in place of ONNX.
+func otherFormat(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if files.FirstExisting(filepath.Join(path, "saved_model.pb")) == "" {
+			return "it is a folder; give the .onnx file"
+		}
+		path = "saved_model.pb"
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".plan", ".engine", ".trt":
+		return "it is a TensorRT engine, which only fits the box that built it; give the .onnx file and hivis builds its own, or serve the engine with Triton"
+	case ".pt", ".pth", ".torchscript", ".safetensors":
+		return "it holds PyTorch weights; export it to ONNX, for Ultralytics with: yolo export format=onnx dynamic=True"
+	case ".pb", ".h5", ".keras", ".tflite":
+		return "it is a TensorFlow model; convert it to ONNX with tf2onnx, or serve it with Triton"
+	}
+	return ""
+}
+
+func hintAbout(data []byte) string {
+	switch start := bytes.TrimSpace(data[:min(len(data), 64)]); {
+	case len(data) == 0:
+		return " (it is empty)"
+	case bytes.HasPrefix(start, []byte("version https://git-lfs")):
+		return " (it is a Git LFS pointer; run git lfs pull)"
+	case bytes.HasPrefix(start, []byte("<")):
+		return " (it is a web page; download the raw file)"
+	case bytes.HasPrefix(start, []byte("PK")):
+		return " (it is a zip archive, as PyTorch saves; export it to ONNX)"
+	}
+	return ""
+}
+
+// Signature describes the model as mended.
+func (m *Model) Signature() infer.Signature { return m.graph.Signature() }
+
+// Note says what was mended, or why it could not be. It is empty for a model that needed nothing.
+func (m *Model) Note() string { return m.note }
+
+// Quantized reports a model that TensorRT can run in INT8.
+func (m *Model) Quantized() bool { return m.graph.Quantized() }
+
+// Export writes the model as mended, and copies its external weights beside it.
+func (m *Model) Export(path string) error {
+	for _, name := range m.graph.ExternalFiles() {
+		weights, err := os.ReadFile(filepath.Join(filepath.Dir(m.path), name))
+		if err != nil {
+			return err
+		}
+		if err := files.Write(filepath.Join(filepath.Dir(path), name), weights); err != nil {
+			return err
+		}
+	}
+	return files.Write(path, m.graph.Encode())
+}

@@ -1,0 +1,114 @@
+package onnxgraph
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hivis/infer"
+)
+
+// FreeBatch turns a model exported for one picture into one for any number, as far as its constants allow. With
+// freeSize, the height and width of NCHW inputs are freed too. The result may be wrong: run it against the original.
+func (m Model) FreeBatch(freeSize bool) Model {
+	weights, constants := m.initializers(), m.constants()
+	graph := m.graph.without(graphValueInfo) // the recorded inner shapes no longer hold
+	var added Message
+	for i, field := range graph {
+		switch field.number {
+		case graphInput, graphOutput:
+			port := portOf(field.message())
+			if weights[port.Name] != nil || len(port.Shape) == 0 {
+				continue
+			}
+			port.Shape[0] = -1
+			if freeSize && field.number == graphInput && len(port.Shape) == 4 {
+				port.Shape[2], port.Shape[3] = -1, -1
+			} else if freeSize && field.number == graphOutput && len(port.Shape) > 1 {
+				port.Shape[1+slices.Index(port.Shape[1:], slices.Max(port.Shape[1:]))] = -1 // the cells of the grid
+			}
+			graph[i] = Nested(field.number, valueInfo(port)...)
+		case graphNode:
+			node := field.message()
+			inputs := node.texts(nodeInput)
+			if node.text(nodeOperator) != "Reshape" || len(inputs) != 2 || constants[inputs[0]] != nil {
+				continue
+			}
+			if target := int64sOf(constants[inputs[1]]); len(target) > 1 && target[0] == 1 {
+				// -1 is "whatever is left", and may stand once. 0 is "as the input has it".
+				if slices.Contains(target, -1) {
+					target[0] = 0
+				} else {
+					target[0] = -1
+				}
+				name := fmt.Sprintf("hivis_shape_%d", i)
+				added = append(added, Initializer(name, target))
+				if m.envelope.get(modelIRVersion).value < 4 { // where every initializer must be an input too
+					added = append(added, Nested(graphInput, valueInfo(infer.Port{Name: name, Type: infer.Int64, Shape: []int64{int64(len(target))}})...))
+				}
+				// allowzero, the only attribute, would change what 0 means.
+				graph[i] = Nested(graphNode, append(node.without(nodeInput, nodeAttribute), Bytes(nodeInput, inputs[0]), Bytes(nodeInput, name))...)
+			}
+		}
+	}
+	return Model{m.envelope, append(graph, added...)}
+}
+
+// constants returns the initializers, and the values of Constant nodes.
+func (m Model) constants() map[string]Message {
+	tensors := m.initializers()
+	for _, field := range m.graph.all(graphNode) {
+		if node := field.message(); node.text(nodeOperator) == "Constant" {
+			tensors[node.text(nodeOutput)] = node.get(nodeAttribute, attributeTensor).message()
+		}
+	}
+	return tensors
+}
+
+func int64sOf(tensor Message) []int64 {
+	if int64(tensor.get(tensorType).value) != ElementType(infer.Int64) {
+		return nil
+	}
+	values := tensor.ints(tensorInt64s)
+	for raw := tensor.get(tensorRaw).data; len(raw) >= 8; raw = raw[8:] {
+		values = append(values, int64(binary.LittleEndian.Uint64(raw)))
+	}
+	return values
+}
+
+// WithMetadata sets one entry.
+func (m Model) WithMetadata(key, value string) Model {
+	envelope := slices.DeleteFunc(slices.Clone(m.envelope), func(f Field) bool {
+		return f.number == modelMetadata && f.message().text(entryKey) == key
+	})
+	return Model{append(envelope, Nested(modelMetadata, Bytes(entryKey, key), Bytes(entryValue, value))), m.graph}
+}
+
+// Adapted wraps the ports that our libraries stumble on, and returns the new name of each. TensorRT's profiles cannot
+// name an input with a colon in it, and onnxruntime_go cannot receive FP16.
+func (m Model) Adapted() (adapted Model, renamed map[string]string) {
+	renamed = map[string]string{}
+	weights := m.initializers()
+	graph := slices.Clone(m.graph)
+	var before, after Message
+	for i, field := range graph {
+		if field.number != graphInput && field.number != graphOutput {
+			continue
+		}
+		port := portOf(field.message())
+		original := port.Name
+		port.Name = fmt.Sprintf("hivis_port_%d", len(renamed))
+		switch {
+		case field.number == graphInput && strings.ContainsAny(original, ":,") && weights[original] == nil:
+			before = append(before, Node("Identity", original, []string{port.Name}))
+		case field.number == graphOutput && port.Type == infer.Float16:
+			port.Type = infer.Float32
+			after = append(after, Node("Cast", port.Name, []string{original}, IntAttribute("to", ElementType(infer.Float32))))
+		default:
+			continue
+		}
+		graph[i], renamed[original] = Nested(field.number, valueInfo(port)...), port.Name
+	}
+	return Model{m.envelope, slices.Concat(before, graph, after)}, renamed
+}

@@ -1,0 +1,97 @@
+package tracker
+
+import (
+	"math"
+	"time"
+
+	"hivis/vision"
+)
+
+const (
+	memory    = 1500 * time.Millisecond // a look's weight falls by e in this time
+	recheck   = 500 * time.Millisecond  // between looks at a settled track
+	forget    = 4 * time.Second         // a verdict that no look has renewed
+	leastLook = 3                       // looks before a first verdict
+	fewLooks  = 4                       // however far apart they are, no one look outweighs this many
+
+	settleAt = 0.7  // the mean chance that makes a verdict
+	holdAt   = 0.45 // and that keeps it
+	// A single look has no others to lean on, but then a still image has no second chance.
+	stillAt = 0.5
+)
+
+// evidence is a running mean of a track's looks, in which recent ones count more.
+type evidence struct {
+	looks        int
+	last, gap    time.Duration // the last look, and the time before it
+	vest, noVest float64
+	verdict      vision.Verdict
+	doubted      bool // the last look did not bear the verdict out
+	labels       vision.Labels
+}
+
+func (e *evidence) due(now time.Duration) bool {
+	return e.looks == 0 || (e.doubted && e.looks < 25) || now-e.last >= e.pause()
+}
+
+// pause is short while a verdict is in doubt. A track that never settles is not worth a look in every frame.
+func (e *evidence) pause() time.Duration {
+	switch {
+	case !e.doubted:
+		return recheck
+	case e.verdict == vision.Unknown:
+		return recheck / 2
+	}
+	return 0
+}
+
+func (e *evidence) stale(now time.Duration) bool {
+	return e.looks == 0 || now-e.last > max(forget, 2*e.gap)
+}
+
+func (e *evidence) add(now time.Duration, look vision.Look) {
+	if e.looks > 0 && now-e.last > 3*forget {
+		*e = evidence{}
+	}
+	e.gap, e.last, e.labels = now-e.last, now, look.Labels
+	if e.looks++; e.looks == 1 {
+		e.gap, e.verdict = 0, vision.Unknown
+	}
+	weight := max(1/float64(e.looks), min(1-math.Exp(-e.gap.Seconds()/memory.Seconds()), 1.0/fewLooks))
+	e.vest += weight * (float64(look.Vest) - e.vest)
+	e.noVest += weight * (float64(look.NoVest) - e.noVest)
+
+	switch {
+	case e.looks < leastLook:
+	case e.vest >= settleAt || (e.verdict == vision.Vest && e.vest >= holdAt):
+		e.verdict = vision.Vest
+	case e.noVest >= settleAt || (e.verdict == vision.NoVest && e.noVest >= holdAt):
+		e.verdict = vision.NoVest
+	default:
+		e.verdict = vision.Unknown
+	}
+	single, _ := Judge(look)
+	e.doubted = e.verdict == vision.Unknown || single != e.verdict
+}
+
+func (e *evidence) verdictAt(now time.Duration) (vision.Verdict, float32) {
+	switch {
+	case e.stale(now):
+	case e.verdict == vision.Vest:
+		return vision.Vest, float32(e.vest)
+	case e.verdict == vision.NoVest:
+		return vision.NoVest, float32(e.noVest)
+	}
+	return vision.Unknown, 0
+}
+
+// Judge gives the verdict of a single look, as for a still image.
+func Judge(look vision.Look) (vision.Verdict, float32) {
+	switch {
+	case look.Vest >= stillAt:
+		return vision.Vest, look.Vest
+	case look.NoVest >= stillAt:
+		return vision.NoVest, look.NoVest
+	}
+	return vision.Unknown, 0
+}

@@ -1,0 +1,35 @@
+package tracker
+
+import "hivis/vision"
+
+// Judgeable reports whether enough of one person's torso shows to judge it. It is false for someone too small, cut off
+// by the picture's edge, or mostly behind one of the others.
+func Judgeable(people []vision.Box, index, width, height int, minHeight float32) bool {
+	box := people[index]
+	// Someone who crouches or lies down is low, but not small.
+	if max(box.Height(), box.Width()) < minHeight || cutOff(box, float32(width), float32(height)) {
+		return false
+	}
+	torso := vision.Box{
+		X1: box.X1 + 0.15*box.Width(), Y1: box.Y1 + 0.18*box.Height(),
+		X2: box.X2 - 0.15*box.Width(), Y2: box.Y1 + 0.55*box.Height(),
+	}
+	for i, other := range people {
+		// On level ground, whoever's feet are lower in the picture is in front.
+		if i != index && other.Y2 > box.Y2 && other.Intersect(torso).Area() > 0.7*torso.Area() {
+			return false
+		}
+	}
+	return true
+}
+
+// cutOff recognises a sliver at the side, legs at the top, and a head at the bottom. A whole person is about 2.5 times
+// as tall as wide.
+func cutOff(box vision.Box, width, height float32) bool {
+	margin := max(1, 0.004*max(width, height))
+	tallness := box.Height() / box.Width()
+	atSide := box.X1 < margin || box.X2 > width-margin
+	atTop, atBottom := box.Y1 < margin, box.Y2 > height-margin
+	far := box.Height() < height/3 // a near person's torso shows even when little else does
+	return (atSide && tallness > 4.5) || (far && atTop && tallness < 1.7) || (far && atBottom && tallness < 1.1)
+}

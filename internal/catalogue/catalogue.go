@@ -1,0 +1,85 @@
+// Package catalogue knows the models that users can ask for by name, and fetches them.
+package catalogue
+
+import (
+	"cmp"
+	_ "embed"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Names with a meaning of their own.
+const (
+	DefaultDetector  = "yolox-s"
+	FallbackDetector = "detr-resnet-50"
+	Vests            = "vests" // the built-in classifier
+)
+
+// VestsModel is the built-in classifier, made by training/train_vests.py.
+//
+//go:embed vests.onnx
+var VestsModel []byte
+
+// Made by training/detr_graph.py. It holds no weights, only their places in the makers' file.
+//
+//go:embed detr-resnet-50.onnx
+var detrGraph []byte
+
+// Entry is one detector.
+type Entry struct {
+	Name, About, Licence string
+	URL, SHA256          string
+	Bytes                int64
+	Width, Height        int // its usual input, if the graph does not say
+
+	file  string // the download's name on disk
+	graph []byte // for a download that holds only weights
+}
+
+// Entries lists the detectors. HF_ENDPOINT names a mirror of Hugging Face, as it does for their own tools.
+func Entries() []Entry {
+	hub := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
+	const megvii = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/"
+	return []Entry{
+		{
+			Name: DefaultDetector, About: "the default, for a GPU", Licence: "Apache-2.0",
+			URL:    hub + "/opencv/object_detection_yolox/resolve/main/object_detection_yolox_2022nov.onnx",
+			SHA256: "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063", Bytes: 35858002, file: "model.onnx",
+		},
+		{
+			Name: "yolox-tiny", About: "for a CPU with few cameras", Licence: "Apache-2.0",
+			URL:    megvii + "yolox_tiny.onnx",
+			SHA256: "427cc366d34e27ff7a03e2899b5e3671425c262ea2291f88bb942bc1cc70b0f7", Bytes: 20219662, file: "model.onnx",
+		},
+		{
+			Name: "yolox-nano", About: "the fastest, for a CPU", Licence: "Apache-2.0",
+			URL:    megvii + "yolox_nano.onnx",
+			SHA256: "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d", Bytes: 3659407, file: "model.onnx",
+		},
+		{
+			Name: FallbackDetector, About: "a transformer; slow on a CPU", Licence: "Apache-2.0",
+			URL:    hub + "/facebook/detr-resnet-50/resolve/1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b/model.safetensors",
+			SHA256: "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81", Bytes: 166587896, file: "model.safetensors",
+			graph: detrGraph, Width: 512, Height: 384,
+		},
+	}
+}
+
+// Find looks a detector up by name.
+func Find(name string) (Entry, bool) {
+	entries := Entries()
+	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == name }); i >= 0 {
+		return entries[i], true
+	}
+	return Entry{}, false
+}
+
+// Names lists the detectors' names.
+func Names() []string {
+	var names []string
+	for _, entry := range Entries() {
+		names = append(names, entry.Name)
+	}
+	return names
+}

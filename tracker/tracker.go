@@ -14,6 +14,8 @@ import (
 // FaintScore is the lowest score that the tracker has a use for.
 const FaintScore = 0.1
 
+const sureScore = 0.7
+
 const (
 	lostLimit     = 2500 * time.Millisecond // a hidden person keeps their track this long
 	faintLimit    = 600 * time.Millisecond  // a faint box continues only a track seen this recently
@@ -46,6 +48,7 @@ type track struct {
 	motion motion
 	seen   time.Duration
 	last   vision.Detection
+	best   float32 // its highest score
 	vest   evidence
 }
 
@@ -87,7 +90,7 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 	confident = t.match(unmatched, confident, motionCost, func(k *track) bool { return k.id == 0 })
 
 	for _, d := range confident {
-		k := &track{motion: newMotion(d.Box), seen: at, last: d}
+		k := &track{motion: newMotion(d.Box), seen: at, last: d, best: d.Score}
 		if t.tracks = append(t.tracks, k); elapsed >= slowFrames {
 			t.confirm(k)
 		}
@@ -116,7 +119,7 @@ func (t *Tracker) match(unmatched map[*track]bool, detections []vision.Detection
 		k := tracks[index]
 		delete(unmatched, k)
 		k.motion.correct(detections[d].Box)
-		k.seen, k.last = t.now, detections[d]
+		k.seen, k.last, k.best = t.now, detections[d], max(k.best, detections[d].Score)
 		t.confirm(k)
 	}
 	return left
@@ -173,10 +176,14 @@ func (t *Tracker) Observe(id int, look vision.Look) {
 	}
 }
 
-// People returns the confirmed tracks that are in this frame, by id.
+// People returns the confirmed tracks that are in this frame, by id. It leaves out what the detector has never been
+// sure of and the classifier takes for background, such as a signpost.
 func (t *Tracker) People() []vision.Person {
 	people := []vision.Person{}
 	for _, k := range t.visible() {
+		if k.best < sureScore && k.vest.scenery(t.now) {
+			continue
+		}
 		person := vision.Person{Track: k.id, Box: k.last.Box, Score: k.last.Score, Labels: k.vest.labels}
 		person.Vest, person.VestScore = k.vest.verdictAt(t.now)
 		person.VX, person.VY = k.motion.velocity()

@@ -16,8 +16,6 @@ const (
 
 	settleAt = 0.7  // the mean chance that makes a verdict
 	holdAt   = 0.45 // and that keeps it
-	// A single look has no others to lean on, but then a still image has no second chance.
-	stillAt = 0.5
 )
 
 // evidence is a running mean of a track's looks, in which recent ones count more.
@@ -85,12 +83,17 @@ func (e *evidence) verdictAt(now time.Duration) (vision.Verdict, float32) {
 	return vision.Unknown, 0
 }
 
-// Judge gives the verdict of a single look, as for a still image.
+// scenery reports a track that the classifier has steadily taken for background.
+func (e *evidence) scenery(now time.Duration) bool {
+	return !e.stale(now) && e.looks >= leastLook && 1-e.vest-e.noVest >= settleAt
+}
+
+// Judge gives the verdict of a single look, as for a still image: its likeliest class, with background as unknown.
 func Judge(look vision.Look) (vision.Verdict, float32) {
 	switch {
-	case look.Vest >= stillAt:
+	case look.Vest > max(look.NoVest, look.Background):
 		return vision.Vest, look.Vest
-	case look.NoVest >= stillAt:
+	case look.NoVest > max(look.Vest, look.Background):
 		return vision.NoVest, look.NoVest
 	}
 	return vision.Unknown, 0

@@ -1,0 +1,125 @@
+// Package annotate draws boxes and verdicts into frames, in the colours that the page uses.
+package annotate
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"time"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/gofont/gobold"
+	"golang.org/x/image/font/opentype"
+	"golang.org/x/image/math/fixed"
+
+	"hivis/vision"
+)
+
+const (
+	longestGuess = time.Second     // boxes are moved on at their speed for this long
+	staleAfter   = 3 * time.Second // and not drawn at all after this
+)
+
+func styleOf(verdict vision.Verdict) (text string, fill, ink color.RGBA) {
+	dark, white := color.RGBA{R: 10, G: 14, B: 18}, color.RGBA{R: 255, G: 255, B: 255}
+	switch verdict {
+	case vision.Vest:
+		return "VEST", color.RGBA{R: 61, G: 220, B: 132}, dark
+	case vision.NoVest:
+		return "NO VEST", color.RGBA{R: 229, G: 50, B: 60}, white
+	default:
+		return "?", color.RGBA{R: 203, G: 213, B: 225}, dark
+	}
+}
+
+// Painter is ready to use at its zero value. It is not safe for concurrent use.
+type Painter struct {
+	face font.Face
+	size int
+}
+
+// Draw puts a result's people on a frame of any size, where they should be by the frame's time.
+func (p *Painter) Draw(frame *vision.Frame, result vision.Result) error {
+	age := frame.PTS - result.PTS
+	if len(result.People) == 0 || age.Abs() > staleAfter {
+		return nil
+	}
+	if err := p.setSize(max(10, frame.Height/54)); err != nil {
+		return err
+	}
+	scaleX, scaleY := float32(frame.Width)/float32(result.Width), float32(frame.Height)/float32(result.Height)
+	line := max(2, frame.Height/360)
+	for _, person := range result.People {
+		b := person.BoxAfter(min(age, longestGuess))
+		box := image.Rect(int(b.X1*scaleX), int(b.Y1*scaleY), int(b.X2*scaleX), int(b.Y2*scaleY))
+		text, colour, ink := styleOf(person.Vest)
+		inner := box.Inset(line)
+		fill(frame, image.Rect(box.Min.X, box.Min.Y, box.Max.X, inner.Min.Y), colour)
+		fill(frame, image.Rect(box.Min.X, inner.Max.Y, box.Max.X, box.Max.Y), colour)
+		fill(frame, image.Rect(box.Min.X, box.Min.Y, inner.Min.X, box.Max.Y), colour)
+		fill(frame, image.Rect(inner.Max.X, box.Min.Y, box.Max.X, box.Max.Y), colour)
+		// In a group of far people, numbers would hide each other's verdicts.
+		if numbered := fmt.Sprintf("%s #%d", text, person.Track); font.MeasureString(p.face, numbered).Ceil() <= box.Dx() {
+			text = numbered
+		}
+		p.label(frame, box.Min, text, colour, ink)
+	}
+	return nil
+}
+
+func (p *Painter) setSize(size int) error {
+	if size == p.size {
+		return nil
+	}
+	bold, err := opentype.Parse(gobold.TTF)
+	if err != nil {
+		return err
+	}
+	if p.face, err = opentype.NewFace(bold, &opentype.FaceOptions{Size: float64(size), DPI: 72, Hinting: font.HintingFull}); err != nil {
+		return err
+	}
+	p.size = size
+	return nil
+}
+
+// label writes above a corner, or as near as the frame allows.
+func (p *Painter) label(frame *vision.Frame, corner image.Point, text string, background, ink color.RGBA) {
+	padding := p.size / 4
+	mask := image.NewAlpha(image.Rect(0, 0, font.MeasureString(p.face, text).Ceil()+2*padding, p.size+padding))
+	drawer := font.Drawer{Dst: mask, Src: image.Opaque, Face: p.face, Dot: fixed.P(padding, p.size)}
+	drawer.DrawString(text)
+
+	at := image.Pt(max(min(corner.X, frame.Width-mask.Rect.Dx()), 0), max(corner.Y-mask.Rect.Dy(), 0))
+	area := mask.Rect.Add(at).Intersect(image.Rect(0, 0, frame.Width, frame.Height))
+	fill(frame, area, background)
+	inkLuma, _, _ := yuvOf(frame, ink)
+	luma, _, _ := frame.Planes()
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			pixel, cover := &luma[y*frame.Width+x], int(mask.AlphaAt(x-at.X, y-at.Y).A)
+			*pixel = byte((int(*pixel)*(255-cover) + int(inkLuma)*cover) / 255)
+		}
+	}
+}
+
+func fill(frame *vision.Frame, area image.Rectangle, colour color.RGBA) {
+	area = area.Intersect(image.Rect(0, 0, frame.Width, frame.Height))
+	y, u, v := yuvOf(frame, colour)
+	yPlane, uPlane, vPlane := frame.Planes()
+	chromaWidth, _ := frame.ChromaSize()
+	for row := area.Min.Y; row < area.Max.Y; row++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			chroma := row/2*chromaWidth + x/2
+			yPlane[row*frame.Width+x], uPlane[chroma], vPlane[chroma] = y, u, v
+		}
+	}
+}
+
+// yuvOf uses BT.601 throughout. Under BT.709 these colours shift a little and stay recognisable.
+func yuvOf(frame *vision.Frame, colour color.RGBA) (y, u, v byte) {
+	y, u, v = color.RGBToYCbCr(colour.R, colour.G, colour.B)
+	if frame.FullRange {
+		return y, u, v
+	}
+	return byte(16 + int(y)*219/255), byte(128 + (int(u)-128)*224/255), byte(128 + (int(v)-128)*224/255)
+}

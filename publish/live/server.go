@@ -1,0 +1,117 @@
+// Package live shows cameras to browsers over WebRTC, by WHEP.
+//
+// A camera's own H.264 passes through untouched. A viewer who asks for boxes in the video, or cannot play the camera's
+// stream, shares one encode that runs only while it is watched. Either way a picture's RTP timestamp is RTPTime of its
+// PTS, which is how a page matches boxes to pictures.
+package live
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/netip"
+	"sync"
+	"time"
+
+	"hivis/vision"
+)
+
+const maxViewers = 64
+
+// RTPTime is the RTP timestamp of the picture with the given PTS.
+func RTPTime(pts time.Duration) uint32 {
+	return uint32((pts.Microseconds()*9 + 50) / 100)
+}
+
+// Camera is what the live view needs of a camera.
+type Camera interface {
+	// Subscribe returns the packets since the last keyframe, and then those that follow, until the context ends.
+	Subscribe(ctx context.Context) (backlog []vision.Packet, live <-chan vision.Packet)
+	// NextFrame waits for a picture that the frame does not hold yet. It fails at once if the camera is down.
+	NextFrame(ctx context.Context, frame *vision.Frame) error
+	// Playback says whether there is video, and why browsers cannot play its packets, if they cannot.
+	Playback() (online bool, unplayable string)
+	// Latest returns the last analysed frame's result.
+	Latest() vision.Result
+}
+
+// Options configure a server.
+type Options struct {
+	// Address is the one that viewers connect to. If it is unspecified, every interface's is offered.
+	Address netip.Addr
+	Cameras map[string]Camera
+	Log     *slog.Logger
+}
+
+// Stats describe one camera's viewers.
+type Stats struct{ Viewers, Encodes int }
+
+// Server answers WHEP requests under /whep/.
+type Server struct {
+	options Options
+
+	mu      sync.Mutex
+	viewers map[string]*viewer // by session id
+	encodes map[encodeKey]*encode
+	closed  bool
+	running sync.WaitGroup
+}
+
+var (
+	errFull   = errors.New("too many viewers")
+	errClosed = errors.New("shutting down")
+)
+
+// NewServer returns a server with no viewers. It must be closed.
+func NewServer(options Options) *Server {
+	return &Server{options: options, viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}}
+}
+
+// Close ends every session, and waits for them.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, v := range s.viewers {
+		v.end()
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+}
+
+// Stats counts a camera's viewers and the encodes that run for them.
+func (s *Server) Stats(camera string) Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var stats Stats
+	for _, v := range s.viewers {
+		if v.name == camera {
+			stats.Viewers++
+		}
+	}
+	for key := range s.encodes {
+		if key.camera == camera {
+			stats.Encodes++
+		}
+	}
+	return stats
+}
+
+// admit starts a viewer's goroutine, which owns it from here on.
+func (s *Server) admit(v *viewer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return errClosed
+	case len(s.viewers) >= maxViewers:
+		return errFull
+	}
+	s.viewers[v.id] = v
+	s.running.Go(func() {
+		v.run(s)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.viewers, v.id)
+	})
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package mqtt publishes results to a broker, and can be the broker.
+//
+// Callers never wait for the network. Retained state is kept as the latest value of each topic and sent again on every
+// connect. Detections go through a bounded queue, and are dropped and counted while the broker is down or slow.
+package mqtt
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"hivis/internal/payload"
+	"hivis/vision"
+)
+
+const queueSize = 512
+
+// Options say where to publish.
+type Options struct {
+	// Broker is tcp://, mqtt://, ssl://, tls://, mqtts://, ws:// or wss://, then host[:port].
+	Broker             string
+	Username, Password string
+	ClientID           string
+	TLS                *tls.Config
+	Node               string
+	// OnConnection is called with nil on each connect, and with the cause of each failure.
+	OnConnection func(error)
+}
+
+// Stats count detections.
+type Stats struct {
+	Connected          bool
+	Published, Dropped uint64
+}
+
+// Publisher sends messages under hivis/<node>/. Its methods are safe for concurrent use.
+type Publisher struct {
+	options    Options
+	detections chan vision.Result
+	wake       chan struct{}
+
+	connected          atomic.Bool
+	published, dropped atomic.Uint64
+
+	mu       sync.Mutex
+	states   map[string]payload.State // by camera
+	retained map[string][]byte        // by topic
+	unsent   map[string]bool
+}
+
+// New checks the options. Nothing is sent until Run.
+func New(options Options) (*Publisher, error) {
+	if err := options.normalise(); err != nil {
+		return nil, err
+	}
+	return &Publisher{
+		options: options, detections: make(chan vision.Result, queueSize), wake: make(chan struct{}, 1),
+		states: map[string]payload.State{}, retained: map[string][]byte{}, unsent: map[string]bool{},
+	}, nil
+}
+
+// Result publishes a frame's detections, and the camera's state if that has changed.
+func (p *Publisher) Result(result vision.Result) {
+	p.setState(result.Camera, true, result.Counts())
+	queue := p.detections
+	if !p.connected.Load() {
+		queue = nil
+	}
+	select {
+	case queue <- result:
+	default:
+		p.dropped.Add(1)
+	}
+}
+
+// Offline says that a camera is not being analysed, so that its last counts are not left standing.
+func (p *Publisher) Offline(camera string) { p.setState(camera, false, vision.Counts{}) }
+
+// Health publishes the daemon's health report.
+func (p *Publisher) Health(report any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.retain("health", report)
+}
+
+// Stats returns the counts so far.
+func (p *Publisher) Stats() Stats {
+	return Stats{p.connected.Load(), p.published.Load(), p.dropped.Load()}
+}
+
+func (p *Publisher) setState(camera string, online bool, counts vision.Counts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last, known := p.states[camera]; !known || last.Online != online || last.Counts != counts {
+		p.states[camera] = payload.NewState(p.options.Node, camera, online, counts)
+		p.retain(camera+"/state", p.states[camera])
+	}
+}
+
+func (p *Publisher) retain(topic string, value any) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return // our payloads are plain structs
+	}
+	p.retained[topic], p.unsent[topic] = data, true
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// takeRetained returns the messages that have changed since the last call, or all of them.
+func (p *Publisher) takeRetained(all bool) map[string][]byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	messages := map[string][]byte{}
+	for topic, data := range p.retained {
+		if all || p.unsent[topic] {
+			messages[topic] = data
+		}
+	}
+	clear(p.unsent)
+	return messages
+}
+
+func (p *Publisher) topic(rest string) string { return "hivis/" + p.options.Node + "/" + rest }

@@ -1,0 +1,178 @@
+package mqtt
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
+
+	"hivis/internal/backoff"
+	"hivis/internal/payload"
+	"hivis/internal/secret"
+)
+
+const (
+	answerLimit  = 10 * time.Second
+	goodbyeLimit = 2 * time.Second
+	// At most this many retained messages wait for their acknowledgement, while detections go on.
+	maxUnacknowledged = 64
+)
+
+func (o *Options) normalise() error {
+	address, err := secret.URL(o.Broker).Parse()
+	if err != nil {
+		return fmt.Errorf("%w, as in tcp://127.0.0.1:1883", err)
+	}
+	port, known := map[string]string{
+		"tcp": "1883", "mqtt": "1883", "ssl": "8883", "tls": "8883", "mqtts": "8883", "ws": "80", "wss": "443",
+	}[address.Scheme]
+	if !known {
+		return fmt.Errorf("%s:// is not one of tcp://, mqtt://, ssl://, tls://, mqtts://, ws:// and wss://", address.Scheme)
+	}
+	if o.TLS != nil && port != "8883" && port != "443" {
+		return fmt.Errorf("certificates are set, but %s:// does not use TLS; use ssl:// or wss://", address.Scheme)
+	}
+	password, _ := address.User.Password()
+	o.Username, o.Password = cmp.Or(o.Username, address.User.Username()), cmp.Or(o.Password, password)
+	if o.Password != "" && o.Username == "" {
+		return errors.New("a password is set, but no username")
+	}
+	address.User, address.Host = nil, net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))
+	o.Broker, o.ClientID = address.String(), cmp.Or(o.ClientID, "hivis-"+o.Node)
+	if o.OnConnection == nil {
+		o.OnConnection = func(error) {}
+	}
+	return nil
+}
+
+// Run keeps a connection until the context ends, then publishes that everything is offline.
+//
+// paho's own reconnecting is off, because with it a message that never reached the broker is reported as sent.
+func (p *Publisher) Run(ctx context.Context) error {
+	retry := backoff.Backoff{First: 250 * time.Millisecond, Longest: 5 * time.Second}
+	for {
+		started := time.Now()
+		err := p.session(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		var network *net.OpError
+		if errors.As(err, &network) {
+			err = network.Err // without the local port, which differs each time
+		}
+		p.options.OnConnection(fmt.Errorf("no connection to the broker at %s: %w", secret.URL(p.options.Broker), err))
+		if time.Since(started) > answerLimit+retry.Longest {
+			retry.Reset()
+		}
+		if !backoff.Sleep(ctx, retry.Next()) {
+			return nil
+		}
+	}
+}
+
+func (p *Publisher) session(ctx context.Context) error {
+	lost := make(chan error, 1)
+	client := paho.NewClient(paho.NewClientOptions().
+		AddBroker(p.options.Broker).SetClientID(p.options.ClientID).SetTLSConfig(p.options.TLS).SetProtocolVersion(4).
+		SetUsername(p.options.Username).SetPassword(p.options.Password).
+		SetAutoReconnect(false).SetConnectRetry(false).SetCleanSession(true).
+		SetKeepAlive(10*time.Second).SetConnectTimeout(answerLimit/2).SetWriteTimeout(goodbyeLimit).
+		SetWill(p.topic("status"), "offline", 1, true).
+		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err }))
+	defer client.Disconnect(250)
+	if err := await(ctx, client.Connect()); err != nil {
+		return err
+	}
+	p.options.OnConnection(nil)
+	p.connected.Store(true)
+	defer p.connected.Store(false)
+
+	s := session{Publisher: p, client: client}
+	err := s.pump(ctx, lost)
+	// A clean disconnect sends no will.
+	if client.IsConnectionOpen() {
+		s.goodbye(ctx.Err() != nil)
+	}
+	return err
+}
+
+type session struct {
+	*Publisher
+	client  paho.Client
+	pending []paho.Token
+}
+
+func (s *session) pump(ctx context.Context, lost <-chan error) error {
+	for len(s.detections) > 0 { // left over from the last connection, and no longer news
+		<-s.detections
+		s.dropped.Add(1)
+	}
+	// States first, so that nobody trusts those that an earlier run left.
+	err := s.sendRetained(ctx, s.takeRetained(true))
+	if err == nil {
+		err = s.sendRetained(ctx, map[string][]byte{"status": []byte("online")})
+	}
+	for err == nil {
+		select {
+		case <-s.wake:
+			err = s.sendRetained(ctx, s.takeRetained(false))
+		case result := <-s.detections:
+			var data []byte
+			if data, err = json.Marshal(payload.NewDetections(s.options.Node, result)); err == nil {
+				err = await(ctx, s.client.Publish(s.topic(result.Camera+"/detections"), 0, false, data))
+			}
+			if err == nil {
+				s.published.Add(1)
+			} else {
+				s.dropped.Add(1)
+			}
+		case err = <-lost:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+func (s *session) sendRetained(ctx context.Context, messages map[string][]byte) error {
+	for topic, data := range messages {
+		token := s.client.Publish(s.topic(topic), 1, true, data)
+		if err := token.Error(); err != nil {
+			return err
+		}
+		if s.pending = append(s.pending, token); len(s.pending) > maxUnacknowledged {
+			oldest := s.pending[0]
+			s.pending = s.pending[1:]
+			if err := await(ctx, oldest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// goodbye does what it can in a short time.
+func (s *session) goodbye(stopping bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), goodbyeLimit)
+	defer cancel()
+	if stopping && s.sendRetained(ctx, s.takeRetained(true)) != nil {
+		return
+	}
+	_ = await(ctx, s.client.Publish(s.topic("status"), 1, true, "offline"))
+}
+
+func await(ctx context.Context, token paho.Token) error {
+	select {
+	case <-token.Done():
+		return token.Error()
+	case <-time.After(answerLimit):
+		return fmt.Errorf("no answer in %v", answerLimit)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

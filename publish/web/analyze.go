@@ -1,0 +1,110 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const maxWaiting = 128
+
+// Limits bound POST /api/v1/analyze.
+type Limits struct {
+	MaxBytes  int64
+	PerSecond float64
+	// Concurrency is how many images are in the pipeline at once. Each takes its turn like one more camera, and so
+	// however many requests come, they cannot crowd the cameras out.
+	Concurrency int
+}
+
+// gate admits requests. Those that wait for a place have not had their bodies read.
+type gate struct {
+	rate             *rate.Limiter
+	waiting, working chan struct{}
+}
+
+func newGate(limits Limits) *gate {
+	return &gate{
+		rate:    rate.NewLimiter(rate.Limit(limits.PerSecond), max(1, int(2*limits.PerSecond))),
+		waiting: make(chan struct{}, maxWaiting), working: make(chan struct{}, limits.Concurrency),
+	}
+}
+
+func (g *gate) enter(ctx context.Context) (leave func(), err error) {
+	if !g.rate.Allow() {
+		return nil, &Error{http.StatusTooManyRequests, fmt.Sprintf("over the limit of %v images a second (http.analyze_per_second)", g.rate.Limit())}
+	}
+	busy := &Error{http.StatusTooManyRequests, "too many images are waiting"}
+	select {
+	case g.waiting <- struct{}{}:
+		defer func() { <-g.waiting }()
+	default:
+		return nil, busy
+	}
+	select {
+	case g.working <- struct{}{}:
+		return func() { <-g.working }, nil
+	case <-time.After(requestLimit / 2): // leaves the other half for reading the body
+		return nil, busy
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Server) analyze(w http.ResponseWriter, r *http.Request) {
+	limit := s.options.Limits.MaxBytes
+	tooLarge := &Error{http.StatusRequestEntityTooLarge, fmt.Sprintf("the image is over the limit of %d MiB (http.analyze_max_mb)", limit>>20)}
+	if r.ContentLength > limit {
+		writeError(w, tooLarge)
+		return
+	}
+	leave, err := s.gate.enter(r.Context())
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	defer leave()
+
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	image, err := readImage(r)
+	if _, overLimit := errors.AsType[*http.MaxBytesError](err); overLimit {
+		writeError(w, tooLarge)
+		return
+	} else if err != nil {
+		writeError(w, &Error{http.StatusBadRequest, err.Error()})
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), requestLimit)
+	defer cancel()
+	detections, err := s.options.Backend.Analyze(ctx, image)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, detections)
+}
+
+// readImage takes the body, or a form's first file.
+func readImage(r *http.Request) ([]byte, error) {
+	if contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); contentType != "multipart/form-data" {
+		return io.ReadAll(r.Body)
+	}
+	form, err := r.MultipartReader()
+	for err == nil {
+		var part *multipart.Part
+		if part, err = form.NextPart(); err == nil && part.FileName() != "" {
+			return io.ReadAll(part)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the form has no file in it")
+	}
+	return nil, err
+}

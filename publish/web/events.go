@@ -1,0 +1,118 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"hivis/vision"
+)
+
+const (
+	maxListeners = 64
+	eventQueue   = 256
+	writeLimit   = 10 * time.Second
+)
+
+// overlay is a result as the page draws it.
+type overlay struct {
+	Camera string          `json:"camera"`
+	RTP    uint32          `json:"rtp"`
+	Width  int             `json:"width"`
+	Height int             `json:"height"`
+	People []overlayPerson `json:"people"`
+}
+
+type overlayPerson struct {
+	Track    int            `json:"track"`
+	Box      vision.Box     `json:"box"`
+	Vest     vision.Verdict `json:"vest"`
+	Velocity [2]int         `json:"velocity"` // pixels a second
+}
+
+// hub holds a queue for each open page.
+type hub struct {
+	mu        sync.Mutex
+	listeners map[chan []byte]struct{}
+}
+
+// Overlay sends a result to every open page, keyed by its picture's RTP timestamp. A page that lags misses some.
+func (s *Server) Overlay(result vision.Result, rtp uint32) {
+	s.events.mu.Lock()
+	defer s.events.mu.Unlock()
+	if len(s.events.listeners) == 0 {
+		return
+	}
+	o := overlay{result.Camera, rtp, result.Width, result.Height, make([]overlayPerson, len(result.People))}
+	for i, p := range result.People {
+		o.People[i] = overlayPerson{p.Track, p.Box, p.Vest, [2]int{int(p.VX), int(p.VY)}}
+	}
+	message := event("overlay", o)
+	for queue := range s.events.listeners {
+		select {
+		case queue <- message:
+		default:
+		}
+	}
+}
+
+// listen returns nil if there are too many pages.
+func (h *hub) listen() chan []byte {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.listeners) >= maxListeners {
+		return nil
+	}
+	if h.listeners == nil {
+		h.listeners = map[chan []byte]struct{}{}
+	}
+	queue := make(chan []byte, eventQueue)
+	h.listeners[queue] = struct{}{}
+	return queue
+}
+
+func (h *hub) leave(queue chan []byte) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.listeners, queue)
+}
+
+func event(name string, value any) []byte {
+	data, _ := json.Marshal(value) // plain structs of finite numbers
+	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)
+}
+
+// streamEvents sends overlays as they come, and the status twice a second.
+func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) {
+	queue := s.events.listen()
+	if queue == nil {
+		writeError(w, &Error{http.StatusServiceUnavailable, "too many open pages"})
+		return
+	}
+	defer s.events.leave(queue)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	connection := http.NewResponseController(w)
+	_ = connection.SetReadDeadline(time.Time{}) // the server's would end the stream
+
+	status := func() []byte {
+		return event("status", map[string]any{"cameras": s.options.Backend.Cameras(), "system": s.options.Backend.System()})
+	}
+	ticker := time.NewTicker(500 * time.Millisecond)
+	defer ticker.Stop()
+	for message := status(); ; {
+		_ = connection.SetWriteDeadline(time.Now().Add(writeLimit))
+		if _, err := w.Write(message); err != nil || connection.Flush() != nil {
+			return
+		}
+		select {
+		case message = <-queue:
+		case <-ticker.C:
+			message = status()
+		case <-r.Context().Done():
+			return
+		}
+	}
+}

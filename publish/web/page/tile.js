@@ -1,0 +1,161 @@
+// One camera on the wall: its video, its boxes and its counts.
+
+import { find, setText, showCounts } from "./dom.js";
+import { History, draw } from "./overlay.js";
+import { Session } from "./whep.js";
+
+/**
+ * @typedef {import("./dom.js").Counts & {
+ *   name: string, online: boolean, error?: string, codec: string, width: number, height: number,
+ *   unplayable?: string, analysed_fps: number,
+ * }} Camera
+ */
+
+const STALLED_MS = 3000;
+const CONNECT_MS = 10000;
+const RETRY_MS = 2000;
+const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
+
+/** @type {Record<string, string>} */
+const CODECS = { h264: "H.264", hevc: "H.265" };
+
+export class Tile {
+  history = new History();
+  /** @type {Session | null} */
+  #session = null;
+  #unplayable = "";
+  #problem = "";
+  #lastTry = -Infinity;
+  #lastConnected = 0;
+  #lastFrame = -Infinity;
+  #inSight = true;
+  #wantsAnnotated = new URLSearchParams(location.search).get("annotated") === "1" || !SEES_FRAMES;
+  #video;
+  #canvas;
+  #sight;
+
+  /** @param {string} name */
+  constructor(name) {
+    const template = find(document, "#tile", HTMLTemplateElement);
+    this.element = find(document.importNode(template.content, true), ".tile", HTMLElement);
+    this.element.dataset.camera = name;
+    this.#video = find(this.element, "video", HTMLVideoElement);
+    this.#canvas = find(this.element, "canvas", HTMLCanvasElement);
+    this.#video.setAttribute("aria-label", `Live view of ${name}`);
+    this.#setText("h2", name);
+    this.#sight = new IntersectionObserver((entries) => (this.#inSight = entries.at(-1)?.isIntersecting ?? true));
+    this.#sight.observe(this.element);
+    this.#watchFrames();
+  }
+
+  #watchFrames() {
+    if (!SEES_FRAMES) {
+      this.#video.ontimeupdate = () => (this.#lastFrame = performance.now());
+      return;
+    }
+    this.#video.requestVideoFrameCallback((_, { rtpTimestamp }) => {
+      this.#watchFrames();
+      this.#lastFrame = performance.now();
+      if (!this.#session) return;
+      this.element.dataset.state = "live";
+      // A browser that hides the timestamp cannot match boxes to frames, so it asks for them drawn in.
+      if (rtpTimestamp === undefined && !this.#session.annotated) {
+        this.#wantsAnnotated = true;
+        this.hangUp();
+        return;
+      }
+      const result = this.#session.annotated || rtpTimestamp === undefined ? null : this.history.at(rtpTimestamp);
+      draw(this.#canvas, result);
+    });
+  }
+
+  /** @param {Camera} camera */
+  update(camera) {
+    this.#keepSession(camera);
+    showCounts(find(this.element, ".counts", HTMLElement), camera.online ? camera : null);
+    const details = [
+      `${camera.width}×${camera.height} ${CODECS[camera.codec] ?? camera.codec}`,
+      `${camera.analysed_fps.toFixed(1)} fps analysed`,
+    ];
+    const reason = this.#session?.annotated;
+    if (reason) details.push(reason === "requested" ? "boxes drawn in" : `encoded, as ${reason}`);
+    this.#setText(".details", camera.online ? details.join(" · ") : "Not watching");
+
+    if (!camera.online) {
+      this.#show("offline", camera.error ? "Offline" : "Connecting to the camera…", camera.error ?? "");
+    } else if (this.#session && performance.now() - this.#lastFrame < STALLED_MS) {
+      this.#problem = "";
+      this.#show("live", "", "");
+    } else if (this.#problem) {
+      this.#show("failed", "No live view", this.#problem);
+    } else {
+      this.#show("waiting", "Waiting for video…", "");
+    }
+  }
+
+  /** Shows that nothing is known, because the daemon does not answer. */
+  disconnect() {
+    this.hangUp();
+    this.history.clear();
+    showCounts(find(this.element, ".counts", HTMLElement), null);
+    this.#setText(".details", "");
+    this.#show("offline", "No connection to hivis", "");
+  }
+
+  hangUp() {
+    this.#session?.close();
+    this.#session = null;
+    this.#lastFrame = -Infinity;
+  }
+
+  remove() {
+    this.hangUp();
+    this.#sight.disconnect();
+    this.element.remove();
+  }
+
+  /**
+   * Keeps a session open while the tile can be seen. One that is connected outlives the camera's own outages.
+   * @param {Camera} camera
+   */
+  #keepSession(camera) {
+    const now = performance.now();
+    const wanted = this.#inSight && !document.hidden;
+    if (this.#session?.connected) this.#lastConnected = now;
+    if (this.#session && now - this.#lastConnected > CONNECT_MS) {
+      this.#problem = "WebRTC cannot connect. It needs UDP between this browser and the box.";
+      this.hangUp();
+    }
+    if (!wanted || (camera.online && (camera.unplayable ?? "") !== this.#unplayable)) this.hangUp();
+    if (this.#session || !wanted || !camera.online || now - this.#lastTry < RETRY_MS) return;
+
+    const session = (this.#session = new Session());
+    this.#unplayable = camera.unplayable ?? "";
+    this.#lastTry = this.#lastConnected = now;
+    const url = `whep/${encodeURIComponent(camera.name)}${this.#wantsAnnotated ? "?annotated=1" : ""}`;
+    session.open(url, this.#video).catch((/** @type {Error} */ error) => {
+      if (this.#session !== session) return;
+      this.#problem = error.message;
+      this.hangUp();
+    });
+  }
+
+  /**
+   * @param {"live" | "waiting" | "failed" | "offline"} state
+   * @param {string} title
+   * @param {string} cause
+   */
+  #show(state, title, cause) {
+    this.element.dataset.state = state;
+    this.#setText(".notice strong", title);
+    this.#setText(".notice span", cause);
+  }
+
+  /**
+   * @param {string} selector
+   * @param {string} text
+   */
+  #setText(selector, text) {
+    setText(find(this.element, selector, HTMLElement), text);
+  }
+}

@@ -1,0 +1,16 @@
+version: "2"
+run:
+  build-tags: [peers, gpu]
+linters:
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, nilerr, revive, unconvert, unparam]
+  settings:
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        - (*github.com/yalue/onnxruntime_go.SessionOptions).Destroy
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

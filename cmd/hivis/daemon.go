@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+
+	"hivis/infer/onnx"
+	"hivis/internal/catalogue"
+	"hivis/internal/config"
+	"hivis/internal/daemon"
+	"hivis/internal/demo"
+)
+
+type runCommand struct {
+	Config string `short:"c" required:"" placeholder:"FILE" help:"The configuration."`
+}
+
+func (c runCommand) Run(t terminal) error {
+	loader, err := optionalConfig(c).loader(t)
+	if err != nil {
+		return err
+	}
+	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version})
+}
+
+type checkCommand struct {
+	Config string `short:"c" required:"" placeholder:"FILE" help:"The configuration."`
+}
+
+func (c checkCommand) Run(t terminal) error {
+	loaded, err := config.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	return loaded.Print(t.stdout)
+}
+
+type demoCommand struct {
+	Sources []string `arg:"" optional:"" name:"source" help:"Video files, URLs, devices or gst: pipelines."`
+	detectorChoice
+	Listen string  `placeholder:"IP:PORT" help:"Where to serve the page. The default is 127.0.0.1:8080, or a free port."`
+	FPS    float64 `name:"fps" help:"Frames analysed a second. The default is 5, or 2 for DETR on a CPU."`
+}
+
+func (c demoCommand) Validate() error {
+	if _, err := config.ListenAddress(c.Listen); c.Listen != "" && err != nil {
+		return fmt.Errorf("--listen %w", err)
+	}
+	return inRange("fps", 0.1, 60, cmp.Or(c.FPS, config.DefaultFPS))
+}
+
+func (c demoCommand) Run(t terminal) error {
+	cameras, err := demo.Cameras(c.Sources)
+	if err != nil {
+		return err
+	}
+	loader, err := c.loader(t)
+	if err != nil {
+		return err
+	}
+	settings := &loader.Config
+	fps := float64(config.DefaultFPS)
+	if settings.Detector.Model.Model == catalogue.FallbackDetector && !onnx.HasNVIDIAGPU() {
+		fps = 2
+	}
+	for i := range cameras {
+		cameras[i].FPS = cmp.Or(c.FPS, fps)
+	}
+	settings.Cameras, settings.MQTT = cameras, config.Default().MQTT
+	if settings.MQTT.Listen, err = demo.FreeAddress(settings.MQTT.Listen); err != nil {
+		return err
+	}
+	if settings.HTTP.Listen = cmp.Or(c.Listen, settings.HTTP.Listen); c.Listen == "" {
+		if settings.HTTP.Listen, err = demo.FreeAddress(settings.HTTP.Listen); err != nil {
+			return err
+		}
+	}
+	host, port, _ := net.SplitHostPort(settings.MQTT.Listen)
+	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version, OnReady: func(page net.Addr) {
+		fmt.Fprintf(t.stdout, "\n  Watch:      http://%s/\n  Subscribe:  mosquitto_sub -h %s -p %s -v -t 'hivis/#'\n  Stop:       Ctrl-C\n\n", page, host, port)
+	}})
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"hivis/internal/catalogue"
+	"hivis/internal/config"
+	"hivis/internal/demo"
+	"hivis/internal/engine"
+	"hivis/internal/progress"
+	"hivis/internal/secret"
+)
+
+// optionalConfig is for commands that can do without a file.
+type optionalConfig struct {
+	Config string `short:"c" placeholder:"FILE" help:"Take the models and data_dir from this configuration."`
+}
+
+func (o optionalConfig) loader(t terminal) (engine.Loader, error) {
+	loader := engine.Loader{Config: config.Default(), Log: newLog(t), Progress: progress.Downloads(t.stderr)}
+	var err error
+	if o.Config != "" {
+		loader.Config, err = config.Load(o.Config)
+	}
+	return loader, err
+}
+
+// detectorChoice is for commands that need a detector, and find one by themselves if they are told nothing.
+type detectorChoice struct {
+	optionalConfig
+	Model string `placeholder:"MODEL" help:"The detector: a catalogue name, an ONNX file, or a Triton model's URL."`
+}
+
+func (d detectorChoice) loader(t terminal) (engine.Loader, error) {
+	loader, err := d.optionalConfig.loader(t)
+	detector := &loader.Config.Detector
+	switch {
+	case err != nil:
+	case d.Model != "":
+		detector.Model.Model = secret.URL(d.Model)
+		if _, listed := catalogue.Find(d.Model); !listed && d.Model != catalogue.Vests && !detector.OnTriton() {
+			if _, err = os.Stat(d.Model); err != nil {
+				err = fmt.Errorf("%s is neither a file nor in hivis models list", detector.Model.Model)
+			}
+		}
+	case d.Config == "":
+		detector.Model.Model, err = demo.Detector(t.ctx, loader)
+	}
+	return loader, err
+}
+
+// newLog leaves the time to the journal, if that is where it goes.
+func newLog(t terminal) *slog.Logger {
+	return slog.New(slog.NewTextHandler(t.stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		switch {
+		case a.Key != slog.TimeKey:
+			return a
+		case os.Getenv("JOURNAL_STREAM") != "" && !progress.IsTerminal(t.stderr):
+			return slog.Attr{}
+		}
+		return slog.String(a.Key, a.Value.Time().Format(time.RFC3339))
+	}}))
+}
+
+func inRange[T int | float64 | time.Duration](flag string, least, most T, values ...T) error {
+	for _, value := range values {
+		if !(value >= least && value <= most) {
+			return fmt.Errorf("--%s must be from %v to %v", flag, least, most)
+		}
+	}
+	return nil
+}

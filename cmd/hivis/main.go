@@ -1,0 +1,79 @@
+// Command hivis finds people without hi-vis vests on cameras, and tells MQTT subscribers and a live page.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"hivis/internal/config"
+	"hivis/internal/secret"
+)
+
+var version = "dev" // set by make
+
+const (
+	exitFailed = 1
+	exitUsage  = 2 // a bad command line or configuration, which a restart cannot mend
+)
+
+type commands struct {
+	Run     runCommand     `cmd:"" help:"Run the daemon."`
+	Demo    demoCommand    `cmd:"" help:"Run the daemon with no configuration, on sample footage or the given sources."`
+	Check   checkCommand   `cmd:"" help:"Check a configuration, and print it with its defaults and without its secrets."`
+	Analyze analyzeCommand `cmd:"" help:"Analyse videos, images or folders, and print JSON Lines."`
+	Eval    evalCommands   `cmd:"" help:"Score the classifier or the tracker on labelled data."`
+	Models  modelsCommands `cmd:"" help:"List, download, inspect and export models."`
+	Tune    tuneCommand    `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// terminal is what a command runs in.
+type terminal struct {
+	ctx            context.Context
+	stdout, stderr io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
+	answered := false // by --help or --version
+	parser := kong.Must(&commands{}, kong.Name("hivis"), kong.Description("Finds people without hi-vis vests on cameras."),
+		kong.Writers(stdout, stderr), kong.Exit(func(int) { answered = true }), kong.Vars{"version": version},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	command, err := parser.Parse(arguments)
+	if answered {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "hivis: %s\nSee hivis --help.\n", secret.URL(err.Error()))
+		return exitUsage
+	}
+	err = command.Run(terminal{ctx, stdout, stderr})
+	if _, isConfig := errors.AsType[*config.Error](err); isConfig {
+		fmt.Fprintln(stderr, err)
+		return exitUsage
+	}
+	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		fmt.Fprintln(stderr, "hivis:", err)
+		return exitFailed
+	}
+	return 0
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"hivis/internal/analyze"
+	"hivis/internal/engine"
+	"hivis/internal/eval"
+)
+
+type analyzeCommand struct {
+	Inputs []string `arg:"" name:"input" help:"Videos, images, folders of them, or HTTP URLs of videos."`
+	detectorChoice
+	FPS float64 `name:"fps" default:"5" help:"Frames analysed for each second of video; 0 for all."`
+	Out string  `placeholder:"PATH" help:"Write a copy with the boxes drawn in: a file, or a folder for several inputs."`
+}
+
+func (c analyzeCommand) Validate() error { return inRange("fps", 0, 1000, c.FPS) }
+
+func (c analyzeCommand) Run(t terminal) error {
+	inputs, err := analyze.Plan(c.Inputs, c.Out)
+	if err != nil {
+		return err
+	}
+	loader, err := c.loader(t)
+	if err != nil {
+		return err
+	}
+	models, err := loader.Load(t.ctx)
+	if err != nil {
+		return err
+	}
+	return models.Use(t.ctx, func(ctx context.Context) error {
+		return analyze.Run(ctx, models, inputs, analyze.Options{Node: loader.Config.Node, FPS: c.FPS, Stdout: t.stdout, Stderr: t.stderr})
+	})
+}
+
+type evalCommands struct {
+	Vests  evalVestsCommand  `cmd:"" help:"Score the vest classifier on labelled boxes."`
+	Tracks evalTracksCommand `cmd:"" help:"Run the tracker on a MOTChallenge sequence's detections."`
+}
+
+type evalVestsCommand struct {
+	Labels string `arg:"" help:"A CSV file of file,x1,y1,x2,y2,label, with the pictures in images/ beside it."`
+	optionalConfig
+	Predictions string `placeholder:"OUT.csv" help:"Write the rows again, with predicted and p_vest."`
+}
+
+func (c evalVestsCommand) Run(t terminal) error {
+	loader, err := c.loader(t)
+	if err != nil {
+		return err
+	}
+	return eval.Vests(t.ctx, loader, c.Labels, c.Predictions, t.stdout)
+}
+
+type evalTracksCommand struct {
+	Sequence string `arg:"" help:"A folder with seqinfo.ini and det.txt."`
+	optionalConfig
+	Predictions string `placeholder:"OUT.txt" help:"Write the tracks here instead of printing them."`
+}
+
+func (c evalTracksCommand) Run(t terminal) error {
+	loader, err := c.loader(t)
+	if err != nil {
+		return err
+	}
+	return eval.Tracks(c.Sequence, c.Predictions, cmp.Or(loader.Config.Detector.MinScore, engine.DefaultMinScore), t.stdout)
+}

@@ -1,0 +1,104 @@
+package analyze
+
+import (
+	"bytes"
+	"image"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+	"os"
+	"path/filepath"
+
+	"hivis/internal/annotate"
+	"hivis/internal/av"
+	"hivis/internal/files"
+	"hivis/tracker"
+	"hivis/vision"
+)
+
+// output is the state of the input that is being finished, with its annotated copy.
+type output struct {
+	tracks *tracker.Tracker
+	result vision.Result
+
+	painter annotate.Painter
+	video   *av.VideoWriter
+	scaler  *av.Picture
+	even    vision.Frame // of the first frame's size, made even
+}
+
+func (o *output) write(input *Input, frame *vision.Frame) (err error) {
+	if input.out == "" {
+		return nil
+	}
+	if err := o.painter.Draw(frame, o.result); err != nil {
+		return err
+	}
+	if input.still {
+		return writeImage(input.out, frame)
+	}
+	if o.scaler == nil {
+		o.scaler = av.NewPicture()
+		o.even.Width, o.even.Height = av.FitEven(frame.Width, frame.Height, av.MaxPixels)
+	}
+	if err := o.scaler.Load(frame); err != nil {
+		return err
+	}
+	if err := o.scaler.StoreScaled(&o.even, o.even.Width, o.even.Height); err != nil {
+		return err
+	}
+	if o.video == nil {
+		if err := os.MkdirAll(filepath.Dir(input.out), 0o755); err != nil {
+			return err
+		}
+		if o.video, err = av.NewVideoWriter(input.out, &o.even); err != nil {
+			return err
+		}
+	}
+	return o.video.Write(&o.even)
+}
+
+func (o *output) close() (err error) {
+	if o.scaler != nil {
+		o.scaler.Close()
+	}
+	if o.video != nil {
+		err = o.video.Close()
+	}
+	o.scaler, o.video = nil, nil
+	return err
+}
+
+// writeImage stretches the frame's range to the full one that Go's images have. The frame is changed.
+func writeImage(path string, frame *vision.Frame) error {
+	y, u, v := frame.Planes()
+	if !frame.FullRange {
+		stretch(y, 16, 0, 219)
+		stretch(u, 128, 128, 224)
+		stretch(v, 128, 128, 224)
+	}
+	chromaWidth, _ := frame.ChromaSize()
+	picture := &image.YCbCr{
+		Y: y, Cb: u, Cr: v, YStride: frame.Width, CStride: chromaWidth,
+		SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: image.Rect(0, 0, frame.Width, frame.Height),
+	}
+	var file bytes.Buffer
+	var err error
+	if hasExtension(path, ".png") {
+		rgb := image.NewRGBA(picture.Rect) // or the encoder would write 16 bits a channel
+		draw.Draw(rgb, rgb.Rect, picture, image.Point{}, draw.Src)
+		err = png.Encode(&file, rgb)
+	} else {
+		err = jpeg.Encode(&file, picture, &jpeg.Options{Quality: 90})
+	}
+	if err != nil {
+		return err
+	}
+	return files.Write(path, file.Bytes())
+}
+
+func stretch(plane []byte, from, to, span int) {
+	for i, value := range plane {
+		plane[i] = byte(min(max(to+(int(value)-from)*255/span, 0), 255))
+	}
+}

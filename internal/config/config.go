@@ -1,0 +1,191 @@
+// Package config reads and checks the TOML file. configs/hivis.toml is the reference for its keys.
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"hivis/infer/onnx"
+	"hivis/internal/catalogue"
+	"hivis/internal/secret"
+)
+
+// Config is the whole file. A range tag gives a number's bounds.
+type Config struct {
+	Node        string `toml:"node"`
+	DataDir     string `toml:"data_dir"`
+	ONNXRuntime string `toml:"onnxruntime,omitempty"`
+
+	HTTP       HTTP              `toml:"http"`
+	MQTT       MQTT              `toml:"mqtt"`
+	Detector   Detector          `toml:"detector"`
+	Classifier VestClassifier    `toml:"classifier"`
+	Extras     []ExtraClassifier `toml:"extra_classifier,omitempty"`
+	Cameras    []Camera          `toml:"camera,omitempty"`
+}
+
+// HTTP is the page and the API.
+type HTTP struct {
+	Listen             string   `toml:"listen"`
+	Hosts              []string `toml:"hosts,omitempty"`
+	AnalyzeMaxMB       int      `toml:"analyze_max_mb" range:"1 100"`
+	AnalyzePerSecond   float64  `toml:"analyze_per_second" range:"0.01 10000"`
+	AnalyzeConcurrency int      `toml:"analyze_concurrency" range:"1 64"`
+}
+
+// MQTT is the broker.
+type MQTT struct {
+	Broker   secret.URL `toml:"broker,omitempty"`
+	Listen   string     `toml:"listen"`
+	ClientID string     `toml:"client_id,omitempty"`
+	Login
+	TLS
+}
+
+// Login is a user name and its password.
+type Login struct {
+	Username     string      `toml:"username,omitempty"`
+	Password     secret.Text `toml:"password,omitempty"`
+	PasswordFile string      `toml:"password_file,omitempty"`
+}
+
+// TLS has the certificates of a client.
+type TLS struct {
+	CAFile   string `toml:"ca_file,omitempty"`
+	CertFile string `toml:"cert_file,omitempty"`
+	KeyFile  string `toml:"key_file,omitempty"`
+}
+
+// Model has the keys that every model shares.
+type Model struct {
+	Model secret.URL `toml:"model"`
+
+	Provider    string `toml:"provider"`
+	Precision   string `toml:"precision"`
+	GPU         int    `toml:"gpu" range:"0 63"`
+	WorkspaceMB int    `toml:"workspace_mb" range:"16 262144"`
+	Threads     int    `toml:"threads,omitzero" range:"1 256"`
+
+	MaxBatchSize       int      `toml:"max_batch_size" range:"1 256"`
+	PreferredBatchSize []int    `toml:"preferred_batch_size,omitempty" range:"1 256"`
+	MaxQueueDelay      Duration `toml:"max_queue_delay" range:"0 5"`
+	Instances          int      `toml:"instances,omitzero" range:"1 32"`
+
+	Timeout        Duration    `toml:"timeout" range:"0.01 100"`
+	AuthHeader     secret.Text `toml:"auth_header,omitempty"`
+	AuthHeaderFile string      `toml:"auth_header_file,omitempty"`
+	TLS
+
+	InputSize Size      `toml:"input_size,omitempty"`
+	Layout    string    `toml:"layout,omitempty"`
+	Color     string    `toml:"color,omitempty"`
+	Resize    string    `toml:"resize,omitempty"`
+	Scaling   string    `toml:"scaling,omitempty"`
+	Mean      []float32 `toml:"mean,omitempty" range:"-1000 1000"`
+	Std       []float32 `toml:"std,omitempty" range:"0.001 1000"`
+}
+
+// OnTriton reports a model that runs on a server.
+func (m Model) OnTriton() bool { return strings.Contains(string(m.Model), "://") }
+
+// Detector finds people.
+type Detector struct {
+	Model
+	Format      string  `toml:"format,omitempty"`
+	PersonClass *int    `toml:"person_class,omitempty" range:"0 100000"`
+	MinScore    float32 `toml:"min_score,omitzero" range:"0.1 1"`
+}
+
+// Classifier has the keys that every classifier shares.
+type Classifier struct {
+	Model
+	Labels     []string `toml:"labels,omitempty"`
+	LabelsFile string   `toml:"labels_file,omitempty"`
+	Output     string   `toml:"output,omitempty"`
+}
+
+// VestClassifier gives the verdicts.
+type VestClassifier struct {
+	Classifier
+	MinHeight int `toml:"min_height" range:"0 4096"`
+}
+
+// ExtraClassifier adds its labels to each person.
+type ExtraClassifier struct {
+	Name string `toml:"name"`
+	Classifier
+	TopK int `toml:"top_k" range:"1 20"`
+}
+
+// Camera is one source of video.
+type Camera struct {
+	Name string     `toml:"name"`
+	URL  secret.URL `toml:"url"`
+	Login
+	FPS float64 `toml:"fps" range:"0.1 60"`
+}
+
+// Default returns the configuration of an empty file.
+func Default() Config {
+	host, _ := os.Hostname()
+	return Config{
+		Node:       cmp.Or(SafeName(host), "hivis"),
+		DataDir:    defaultDataDir(),
+		HTTP:       HTTP{Listen: "127.0.0.1:8080", AnalyzeMaxMB: 20, AnalyzePerSecond: 50, AnalyzeConcurrency: 4},
+		MQTT:       MQTT{Listen: "127.0.0.1:1883"},
+		Detector:   Detector{Model: defaultModel(catalogue.DefaultDetector, 8, 10*time.Millisecond)},
+		Classifier: VestClassifier{Classifier: defaultClassifier(catalogue.Vests), MinHeight: 32},
+	}
+}
+
+func defaultModel(name secret.URL, batch int, delay time.Duration) Model {
+	return Model{
+		Model: name, Provider: onnx.Auto, Precision: "auto", WorkspaceMB: 1024,
+		MaxBatchSize: batch, MaxQueueDelay: Duration(delay), Timeout: Duration(5 * time.Second),
+	}
+}
+
+func defaultClassifier(name secret.URL) Classifier {
+	return Classifier{Model: defaultModel(name, 32, 5*time.Millisecond)}
+}
+
+// defaulter is a table in a list, whose keys have defaults.
+type defaulter interface{ setDefaults() }
+
+func (e *ExtraClassifier) setDefaults() { e.Classifier, e.TopK = defaultClassifier(""), 1 }
+
+// DefaultFPS is how many frames of a camera are analysed a second.
+const DefaultFPS = 5
+
+func (c *Camera) setDefaults() { c.FPS = DefaultFPS }
+
+func defaultDataDir() string {
+	if state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":"); state != "" { // set by systemd
+		return state
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); data != "" {
+		return filepath.Join(data, "hivis")
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		return filepath.Join(home, ".local/share/hivis")
+	}
+	return "/var/lib/hivis"
+}
+
+// ModelsDir holds downloaded models.
+func (c Config) ModelsDir() string { return filepath.Join(c.DataDir, "models") }
+
+// CacheDir holds what can be made again, such as TensorRT's engines.
+func (c Config) CacheDir() string { return filepath.Join(c.DataDir, "cache") }
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+// SafeName makes a name that can stand in a topic, a URL and a file name. It may be empty.
+func SafeName(text string) string {
+	name := strings.Trim(unsafeInName.ReplaceAllString(text, "-"), "-.")
+	return strings.TrimRight(name[:min(len(name), 64)], "-.")
+}

@@ -1,0 +1,139 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"hivis/internal/files"
+)
+
+const (
+	maxFileBytes = 1 << 20
+	maxProblems  = 20
+)
+
+// Error is a file that cannot be used. Its text has a line for each problem: file, line, key and cause.
+type Error struct{ text string }
+
+func (e *Error) Error() string { return e.text }
+
+// key is the way to a value: table names, and indices into lists.
+type key []any
+
+func (k key) with(step ...any) key { return append(slices.Clone(k), step...) }
+
+func (k key) String() string {
+	var names []string
+	for _, step := range k {
+		if name, isName := step.(string); isName {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ".")
+}
+
+type problem struct {
+	at    key
+	cause string
+}
+
+// loader gathers a file's problems, so that one run reports them all.
+type loader struct {
+	folder   string // relative paths start here
+	problems []problem
+}
+
+func (l *loader) refuse(at key, format string, args ...any) {
+	l.problems = append(l.problems, problem{at, fmt.Sprintf(format, args...)})
+}
+
+// Load reads a file, fills in the defaults, and checks everything that can be checked without the network.
+// Any error is an *Error.
+func Load(path string) (Config, error) {
+	text, err := files.ReadText(path, maxFileBytes)
+	if err != nil {
+		return Config{}, &Error{err.Error()}
+	}
+	return parse(path, text)
+}
+
+func parse(path, text string) (Config, error) {
+	var document map[string]any
+	if _, err := toml.Decode(text, &document); err != nil {
+		return Config{}, &Error{describeSyntax(path, text, err)}
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Config{}, &Error{err.Error()}
+	}
+	config, l := Default(), loader{folder: folder}
+	l.decode(nil, document, reflect.ValueOf(&config).Elem(), "")
+	if len(l.problems) == 0 { // or a misspelt key would also be reported as missing
+		l.check(&config)
+	}
+	if len(l.problems) > 0 {
+		return Config{}, &Error{l.report(path, text)}
+	}
+	return config, nil
+}
+
+func (l *loader) report(path, text string) string {
+	type located struct {
+		line int
+		problem
+	}
+	var found []located
+	for _, p := range l.problems[:min(len(l.problems), maxProblems)] {
+		found = append(found, located{lineOf(text, p.at), p})
+	}
+	slices.SortStableFunc(found, func(a, b located) int { return cmp.Compare(a.line, b.line) })
+	var lines []string
+	for _, p := range found {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s: %s", path, p.line, p.at, p.cause))
+	}
+	if more := len(l.problems) - len(found); more > 0 {
+		lines = append(lines, fmt.Sprintf("%s: and %d more", path, more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+var mayHoldSecret = regexp.MustCompile(`(?i)pass|pw|url|broker|auth|model|@`)
+
+// describeSyntax keeps the parser's words only if they cannot quote a secret.
+func describeSyntax(path, text string, err error) string {
+	var syntax toml.ParseError
+	if !errors.As(err, &syntax) {
+		return path + ": this is not TOML"
+	}
+	lines := strings.Split(text, "\n")
+	number := strings.Count(text[:min(max(syntax.Position.Start, 0), len(text))], "\n") + 1
+	line, cause := lines[number-1], syntax.Message
+	switch {
+	case strings.Contains(cause, "has already been defined"), strings.Contains(cause, "was already created"):
+	case strings.ContainsAny(line, "“”‘’„"):
+		cause = `it has typographic quotes; use "plain" ones`
+	case strings.ContainsAny(line, "\u00a0\u200b\u202f\ufeff"):
+		cause = "it has a no-break or invisible space; type the line again"
+	case mayHoldSecret.MatchString(line) || mayHoldSecret.MatchString(syntax.LastKey):
+		cause = `expected key = "text"; a text with \ or " in it goes in 'single quotes'`
+	case strings.HasPrefix(cause, "expected value"):
+		cause += "; text goes in quotes"
+	}
+	return fmt.Sprintf("%s:%d: %s", path, number, cause)
+}
+
+// Print writes the configuration as TOML, with secrets hidden.
+func (c Config) Print(w io.Writer) error {
+	encoder := toml.NewEncoder(w)
+	encoder.Indent = ""
+	return encoder.Encode(c)
+}

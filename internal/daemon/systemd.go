@@ -1,0 +1,59 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"hivis/internal/health"
+)
+
+const (
+	stopping    = systemd.SdNotifyStopping
+	extendEvery = 10 * time.Second
+)
+
+// notify does nothing outside systemd, and there is nothing to be done if it fails inside.
+func notify(message string) { _, _ = systemd.SdNotify(false, message) }
+
+func (d *daemon) announceReady() {
+	if !d.ready.Swap(true) {
+		notify(systemd.SdNotifyReady)
+	}
+}
+
+// relayHealth passes each change of health to MQTT and systemd. Until the daemon is ready it also keeps systemd
+// waiting, since a download or an engine build can outlast any fixed start limit.
+func (d *daemon) relayHealth(ctx context.Context) error {
+	for {
+		report, changed := d.health.Report()
+		d.publisher.Health(report)
+		notify("STATUS=" + statusLine(report, len(d.cameras)))
+		var extend <-chan time.Time
+		if !d.ready.Load() {
+			notify(fmt.Sprintf("EXTEND_TIMEOUT_USEC=%d", (6 * extendEvery).Microseconds()))
+			extend = time.After(extendEvery)
+		}
+		select {
+		case <-changed:
+		case <-extend:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func statusLine(report health.Report, cameras int) string {
+	if len(report.Faults) == 0 {
+		return fmt.Sprintf("ok; cameras: %d", cameras)
+	}
+	worst := report.Faults[0]
+	line := report.Status + ": " + strings.TrimPrefix(worst.Subject+": "+worst.Text, ": ")
+	if more := len(report.Faults) - 1; more > 0 {
+		line += fmt.Sprintf(" (and %d more)", more)
+	}
+	return strings.Join(strings.Fields(line), " ") // a new line would start another assignment
+}

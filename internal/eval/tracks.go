@@ -1,0 +1,99 @@
+package eval
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"hivis/infer"
+	"hivis/internal/files"
+	"hivis/tracker"
+	"hivis/vision"
+)
+
+const maxFrames = 10_000_000
+
+// Tracks runs the tracker on a MOTChallenge sequence's detections, and writes its tracks in the same format: to the
+// path if one is given, and otherwise to stdout.
+func Tracks(folder, predictions string, minScore float32, stdout io.Writer) error {
+	info, err := readInfo(filepath.Join(folder, "seqinfo.ini"))
+	if err != nil {
+		return err
+	}
+	path := cmp.Or(files.FirstExisting(filepath.Join(folder, "det", "det.txt")), filepath.Join(folder, "det.txt"))
+	text, err := files.ReadText(path, maxTableBytes)
+	if err != nil {
+		return err
+	}
+	byFrame, last, err := parseDetections(text)
+	if err != nil {
+		return fmt.Errorf("%s:%w", path, err)
+	}
+
+	var out bytes.Buffer
+	tracks, ids := tracker.New(tracker.Options{MinScore: minScore}), map[int]bool{}
+	for frame := 1; frame <= last; frame++ {
+		tracks.Update(time.Duration(float64(frame-1)/info["framerate"]*float64(time.Second)), int(info["imwidth"]), int(info["imheight"]), byFrame[frame])
+		for _, p := range tracks.People() {
+			ids[p.Track] = true
+			fmt.Fprintf(&out, "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n", frame, p.Track, p.Box.X1, p.Box.Y1, p.Box.Width(), p.Box.Height(), p.Score)
+		}
+	}
+	if predictions == "" {
+		_, err := out.WriteTo(stdout)
+		return err
+	}
+	fmt.Fprintf(stdout, "%d tracks in %d frames\n", len(ids), last)
+	return files.Write(predictions, out.Bytes())
+}
+
+// readInfo returns the numbers in seqinfo.ini, by their keys in lower case.
+func readInfo(path string) (map[string]float64, error) {
+	text, err := files.ReadText(path, 1<<20)
+	if err != nil {
+		return nil, err
+	}
+	info := map[string]float64{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		if number, err := parseNumber(value); err == nil {
+			info[strings.ToLower(strings.TrimSpace(key))] = number
+		}
+	}
+	if info["framerate"] < 0.01 {
+		return nil, fmt.Errorf("%s: frameRate is missing, or not a number above zero", path)
+	}
+	return info, nil
+}
+
+func parseDetections(text string) (byFrame map[int][]vision.Detection, lastFrame int, err error) {
+	byFrame = map[int][]vision.Detection{}
+	for i, line := range strings.Split(text, "\n") {
+		if strings.Trim(line, " \t,") == "" {
+			continue
+		}
+		cells := strings.Split(line, ",")
+		if len(cells) < 7 {
+			return nil, 0, fmt.Errorf("%d: a row is frame,id,left,top,width,height,score, with commas", i+1)
+		}
+		var v [7]float32
+		for c := range v {
+			number, err := parseNumber(cells[c])
+			if err != nil {
+				return nil, 0, fmt.Errorf("%d: %w", i+1, err)
+			}
+			v[c] = float32(number)
+		}
+		frame := int(v[0])
+		if frame < 1 || frame > maxFrames || float32(frame) != v[0] || len(byFrame[frame]) == infer.MaxPeople {
+			return nil, 0, fmt.Errorf("%d: frames are whole numbers from 1 to %d, with at most %d boxes each", i+1, maxFrames, infer.MaxPeople)
+		}
+		byFrame[frame] = append(byFrame[frame], vision.Detection{Box: vision.Box{X1: v[2], Y1: v[3], X2: v[2] + v[4], Y2: v[3] + v[5]}, Score: v[6]})
+		lastFrame = max(lastFrame, frame)
+	}
+	return byFrame, lastFrame, nil
+}

@@ -1,0 +1,154 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hivis/infer"
+	"hivis/infer/onnx"
+	"hivis/internal/config"
+	"hivis/internal/engine"
+	"hivis/internal/files"
+)
+
+// ExportTriton writes a Triton model repository with the configuration's local models, and prints the keys that use it.
+func ExportTriton(ctx context.Context, w io.Writer, loader engine.Loader, folder string) error {
+	c := loader.Config
+	exports := []export{{name: "detector", table: "[detector]", settings: c.Detector.Model, open: func(m infer.Model) (io.Closer, error) {
+		return infer.NewDetector(ctx, m, engine.DetectorOptions(c.Detector))
+	}}, classifierExport(ctx, "classifier", "[classifier]", c.Classifier.Classifier)}
+	for _, extra := range c.Extras {
+		exports = append(exports, classifierExport(ctx, extra.Name, fmt.Sprintf("[[extra_classifier]]\nname = %q", extra.Name), extra.Classifier))
+	}
+	exports = slices.DeleteFunc(exports, func(e export) bool { return e.settings.OnTriton() })
+	if len(exports) == 0 {
+		return errors.New("every model is on Triton already")
+	}
+	for _, e := range exports {
+		if _, err := os.Stat(filepath.Join(folder, e.name)); err == nil {
+			return fmt.Errorf("%s exists; remove it, or choose another folder", filepath.Join(folder, e.name))
+		}
+	}
+	keys := "# With tritonserver --model-repository " + strconv.Quote(folder) + " running on HOST, change these keys,\n# and remove provider.\n"
+	for _, e := range exports {
+		if err := e.write(ctx, loader, filepath.Join(folder, e.name)); err != nil {
+			return fmt.Errorf("%s %s: %w", e.name, e.settings.Model, err)
+		}
+		keys += fmt.Sprintf("\n%s\nmodel = \"http://HOST:8000/v2/models/%s\"\n", e.table, e.name)
+	}
+	_, err := io.WriteString(w, keys)
+	return err
+}
+
+type export struct {
+	name, table string
+	settings    config.Model
+	open        func(infer.Model) (io.Closer, error)
+}
+
+func classifierExport(ctx context.Context, name, table string, c config.Classifier) export {
+	return export{name, table, c.Model, func(m infer.Model) (io.Closer, error) {
+		return infer.NewClassifier(ctx, m, engine.ClassifierOptions(c))
+	}}
+}
+
+// recorder learns how hivis would run a model, which is how Triton must serve it. The model is tried on the CPU.
+type recorder struct {
+	*onnx.Model
+	usage infer.Usage
+}
+
+func (r *recorder) Open(ctx context.Context, usage infer.Usage) (infer.Runner, error) {
+	r.usage = usage
+	return r.Model.Open(ctx, usage)
+}
+
+func (e export) write(ctx context.Context, loader engine.Loader, folder string) error {
+	onCPU := e.settings
+	onCPU.Provider = onnx.CPU
+	source, err := loader.Source(ctx, onCPU)
+	if err != nil {
+		return err
+	}
+	model := &recorder{Model: source.(*onnx.Model)}
+	stage, err := e.open(model)
+	if err != nil {
+		return err
+	}
+	text := tritonConfig(e.name, e.settings, model.usage, model.Signature().Metadata, model.Quantized())
+	return errors.Join(stage.Close(), model.Export(filepath.Join(folder, "1", "model.onnx")), files.Write(filepath.Join(folder, "config.pbtxt"), []byte(text)))
+}
+
+func tritonConfig(name string, settings config.Model, usage infer.Usage, metadata map[string]string, quantized bool) string {
+	var out strings.Builder
+	// Triton can batch only a model whose first dimension is free.
+	batched := usage.Outputs[0].Shape[0] < 0 && (usage.MinBatch < usage.MaxBatch || usage.MaxBatch == 1)
+	fmt.Fprintf(&out, "name: %q\nbackend: \"onnxruntime\"\n", name)
+	if batched {
+		fmt.Fprintf(&out, "max_batch_size: %d\n", usage.MaxBatch)
+	}
+	for i, port := range slices.Concat(usage.Inputs, usage.Outputs) {
+		kind, dims, reshape := "output", slices.Clone(port.Shape), ""
+		if i < len(usage.Inputs) {
+			kind, dims[0] = "input", int64(usage.MaxBatch)
+		}
+		if batched {
+			dims = dims[1:]
+		}
+		if len(dims) == 0 {
+			dims, reshape = []int64{1}, " reshape { shape: [] }"
+		}
+		fmt.Fprintf(&out, "%s { name: %q data_type: TYPE_%s dims: %s%s }\n", kind, port.Name, port.Type, list(dims), reshape)
+	}
+	if batched {
+		preferred := slices.DeleteFunc(slices.Clone(settings.PreferredBatchSize), func(size int) bool { return size > usage.MaxBatch })
+		fmt.Fprintf(&out, "dynamic_batching {\n  preferred_batch_size: %s\n  max_queue_delay_microseconds: %d\n", list(preferred), time.Duration(settings.MaxQueueDelay).Microseconds())
+		out.WriteString("  default_queue_policy { max_queue_size: 1024 allow_timeout_override: true }\n}\n")
+	}
+	if instances := settings.Batching().Instances; settings.Provider == onnx.CPU {
+		fmt.Fprintf(&out, "instance_group { count: %d kind: KIND_CPU }\n", instances)
+	} else {
+		fmt.Fprintf(&out, "instance_group { count: %d kind: KIND_GPU gpus: [%d] }\n", instances, settings.GPU)
+	}
+	if settings.Provider == onnx.Auto || settings.Provider == onnx.TensorRT {
+		out.WriteString("optimization { execution_accelerators { gpu_execution_accelerator {\n  name: \"tensorrt\"\n")
+		accelerator := acceleratorSettings(settings, usage, quantized)
+		for _, key := range slices.Sorted(maps.Keys(accelerator)) {
+			fmt.Fprintf(&out, "  parameters { key: %q value: %q }\n", key, accelerator[key])
+		}
+		out.WriteString("} } }\n")
+	}
+	// Triton does not pass on a model's metadata, so what hivis reads of it travels as parameters.
+	for _, key := range []string{"labels", "names", "scaling", "task", "end2end"} {
+		if value, found := metadata[key]; found {
+			fmt.Fprintf(&out, "parameters { key: %q value { string_value: %q } }\n", key, value)
+		}
+	}
+	return out.String()
+}
+
+func acceleratorSettings(settings config.Model, usage infer.Usage, quantized bool) map[string]string {
+	accelerator := onnx.Profile(usage)
+	accelerator["precision_mode"] = "FP16"
+	if settings.Precision == "fp32" {
+		accelerator["precision_mode"] = "FP32"
+	} else if quantized && settings.Precision != "fp16" {
+		accelerator["precision_mode"] = "INT8"
+	}
+	accelerator["max_workspace_size_bytes"] = strconv.Itoa(settings.WorkspaceMB << 20)
+	accelerator["trt_layer_norm_fp32_fallback"] = "true"
+	return accelerator
+}
+
+func list[T int | int64](numbers []T) string {
+	return strings.ReplaceAll(fmt.Sprint(numbers), " ", ", ")
+}

@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"hivis/internal/payload"
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbroker"
+	"hivis/internal/testkit/testcam"
+	"hivis/vision"
+)
+
+const playing = `tile.dataset.state === "live" && video.getVideoPlaybackQuality().totalVideoFrames > 10`
+
+func TestFourCamerasToMQTTAndTheBrowser(t *testing.T) {
+	yard := "-t 12 -i " + testkit.Footage(t)
+	worker := "-i " + testkit.Shared(t, "data/video/worker-zone-detection.gif") + " -r 10"
+	aisle := "-i " + testkit.Shared(t, "data/video/store-aisle-detection.gif") + " -r 10"
+	cameras := map[string]*testcam.Camera{
+		"yard":   testcam.Start(t, testcam.Encode(t, yard+testcam.H264), testcam.Script{}),
+		"worker": testcam.Start(t, testcam.Encode(t, worker+testcam.H264+"-preset veryfast -profile:v high"), testcam.Script{}),
+		"aisle":  testcam.Start(t, testcam.Encode(t, aisle+testcam.H264+"-bf 2"), testcam.Script{}),
+		"hevc":   testcam.Start(t, testcam.Encode(t, worker+testcam.H265), testcam.Script{}),
+	}
+	broker := testkit.FreeAddress(t)
+	testbroker.Mosquitto(t, broker, "")
+	subscriber := testbroker.Subscribe(t, "tcp://"+broker)
+	tables := "[mqtt]\nbroker = 'tcp://" + broker + "'\n"
+	for _, name := range []string{"yard", "worker", "aisle", "hevc"} {
+		tables += cameraTable(name, strings.Replace(cameras[name].URL(), "://", "://admin:hunter2@", 1))
+	}
+	daemon := startDaemon(t, nil, tables)
+
+	t.Run("subscribers get tracked people with both verdicts", func(t *testing.T) {
+		subscriber.Await(t, "hivis/edge/status", "online")
+		for camera, verdict := range map[string]vision.Verdict{"yard": vision.NoVest, "aisle": vision.NoVest, "worker": vision.Vest, "hevc": vision.Vest} {
+			testkit.Eventually(t, "one track to be "+string(verdict)+" in five frames of "+camera, func() bool {
+				frames := map[int]int{}
+				for _, message := range testbroker.Decoded[payload.Detections](t, subscriber, "hivis/edge/"+camera+"/detections") {
+					for _, person := range message.People {
+						if person.Box.Clip(message.Width, message.Height) != person.Box || message.Camera != camera {
+							t.Fatalf("a box outside the picture, or the wrong camera: %+v", message)
+						}
+						if person.Vest == verdict {
+							frames[person.Track]++
+						}
+						if frames[person.Track] == 5 {
+							return true
+						}
+					}
+				}
+				return false
+			})
+		}
+		subscriber.Await(t, "hivis/edge/worker/state", `"online":true,"people":1,"vest":1,"no_vest":0`)
+	})
+
+	t.Run("batches form", func(t *testing.T) {
+		for _, model := range daemon.system(t).Models {
+			if !slices.ContainsFunc(model.Batches[2:], func(count uint64) bool { return count > 0 }) {
+				t.Errorf("the %s ran no batch larger than one: %v", model.Name, model.Batches)
+			}
+		}
+		if _, metrics := daemon.request(t, "GET", "/metrics", nil); !strings.Contains(metrics, `hivis_camera_online{camera="yard"} 1`) {
+			t.Errorf("metrics:\n%s", metrics)
+		}
+	})
+
+	t.Run("an image shares the pipeline", func(t *testing.T) {
+		picture := testkit.Must(os.Open(testkit.Clip(t, "worker.jpg", worker+" -frames:v 1 -q:v 2")))
+		status, text := daemon.request(t, "POST", "/api/v1/analyze", picture)
+		if people := decode[payload.Detections](t, text).People; status != 200 || len(people) != 1 || people[0].Vest != vision.Vest {
+			t.Errorf("got %d %s", status, text)
+		}
+		picture = testkit.Must(os.Open(testkit.Clip(t, "empty.png", "-f lavfi -i color=gray -frames:v 1")))
+		if status, text = daemon.request(t, "POST", "/api/v1/analyze", picture); status != 200 || !strings.Contains(text, `"people":[]`) {
+			t.Errorf("got %d %s", status, text)
+		}
+		if status, text = daemon.request(t, "POST", "/api/v1/analyze", strings.NewReader("text")); status != 400 || !strings.Contains(text, "not a JPEG") {
+			t.Errorf("got %d %s", status, text)
+		}
+	})
+
+	page := openBrowser(t, daemon.url)
+	t.Run("the browser plays every camera", func(t *testing.T) {
+		page.awaitTile(t, "yard", playing+` && video.videoWidth === 768 && painted()`)
+		page.awaitTile(t, "worker", playing+` && painted()`)
+		page.awaitTile(t, "aisle", playing+` && !painted() && tile.textContent.includes("B-frames")`)
+		page.awaitTile(t, "hevc", playing+` && !painted() && tile.textContent.includes("the source is H.265")`)
+		page.screenshot(t, "wall")
+		if all := daemon.cameras(t); all["yard"].Encodes != 0 || all["hevc"].Encodes != 1 || all["yard"].Viewers != 1 {
+			t.Errorf("only what browsers cannot play should be encoded: %+v", all)
+		}
+	})
+
+	t.Run("results carry the timestamps of the frames on screen", func(t *testing.T) {
+		evaluate[bool](t, page, `
+			window.shown = new Set(); window.analysed = [];
+			const video = document.querySelector('[data-camera="yard"] video');
+			const watch = () => video.requestVideoFrameCallback((_, frame) => { shown.add(frame.rtpTimestamp); watch(); });
+			watch();
+			new EventSource("api/v1/events").addEventListener("overlay", ({data}) => analysed.push(JSON.parse(data)));
+			return true;`)
+		page.awaitTile(t, "yard", `analysed.filter((r) => r.camera === "yard" && shown.has(r.rtp)).length >= 5`)
+	})
+
+	t.Run("a dead camera affects no other, and its view comes back", func(t *testing.T) {
+		cameras["worker"].PowerOff()
+		subscriber.Await(t, "hivis/edge/worker/state", `"online":false,"people":0`)
+		subscriber.Await(t, "hivis/edge/health", "refused the connection")
+		page.awaitTile(t, "worker", `tile.dataset.state === "offline" && tile.textContent.includes("refused the connection")`)
+		page.screenshot(t, "offline")
+		before := len(subscriber.All("hivis/edge/yard/detections"))
+		testkit.Eventually(t, "the yard to go on", func() bool { return len(subscriber.All("hivis/edge/yard/detections")) > before+3 })
+		cameras["worker"].PowerOn()
+		subscriber.Await(t, "hivis/edge/worker/state", `"online":true`)
+		page.awaitTile(t, "worker", playing+` && painted()`)
+	})
+
+	t.Run("an annotated view is encoded only while it is watched", func(t *testing.T) {
+		page.open(t, daemon.url+"/?annotated=1")
+		page.awaitTile(t, "yard", playing+` && !painted() && (() => {
+			const pixels = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
+			pixels.drawImage(video, 0, 0);
+			const {data} = pixels.getImageData(0, 0, video.videoWidth, video.videoHeight);
+			return data.filter((red, i) => i % 4 === 0 && red > 200 && data[i + 1] < 80 && data[i + 2] < 90).length > 500;
+		})()`)
+		page.open(t, daemon.url+"/healthz")
+		testkit.Eventually(t, "viewers and encodes to end", func() bool {
+			left := 0
+			for _, camera := range daemon.cameras(t) {
+				left += camera.Viewers + camera.Encodes
+			}
+			return left == 0
+		})
+	})
+
+	t.Run("SIGTERM stops it cleanly", func(t *testing.T) {
+		page.open(t, daemon.url)
+		page.awaitTile(t, "hevc", playing)
+		if status := daemon.Stop(t, syscall.SIGTERM); status != 0 {
+			t.Errorf("exit status %d", status)
+		}
+		subscriber.Await(t, "hivis/edge/status", "offline")
+		subscriber.Await(t, "hivis/edge/yard/state", `"online":false,"people":0`)
+		page.awaitTile(t, "yard", `tile.textContent.includes("No connection to hivis")`)
+		if strings.Contains(daemon.Output(), "hunter2") {
+			t.Error("the password is in the log")
+		}
+	})
+}

@@ -144,7 +144,10 @@ func (m *Model) Open(_ context.Context, usage infer.Usage) (infer.Runner, error)
 
 func (m *Model) get(ctx context.Context, route string, into any) error {
 	return m.exchange(ctx, route, nil, nil, func(response *http.Response) error {
-		return json.NewDecoder(io.LimitReader(response.Body, maxHeaderBytes)).Decode(into)
+		if err := json.NewDecoder(io.LimitReader(response.Body, maxHeaderBytes)).Decode(into); err != nil {
+			return fmt.Errorf("its answer is not KServe's JSON: %w", err)
+		}
+		return nil
 	})
 }
 
@@ -171,7 +174,7 @@ func (m *Model) exchange(ctx context.Context, route string, header http.Header, 
 	if err == nil {
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
-			err = refusalIn(response)
+			err = m.refusalIn(response)
 		} else {
 			err = read(response)
 		}
@@ -210,9 +213,22 @@ func (e *statusError) Error() string {
 	return fmt.Sprintf("%s (%d)", cmp.Or(e.text, http.StatusText(e.code)), e.code)
 }
 
-func refusalIn(response *http.Response) error {
+func (m *Model) refusalIn(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 2048))
 	var refusal struct{ Error string }
 	_ = json.Unmarshal(bytes.TrimSpace(body), &refusal) // a proxy's page has no such text, and the status will do
+	for _, word := range m.secrets() {                  // a gateway may quote the request
+		refusal.Error = strings.ReplaceAll(refusal.Error, word, "***")
+	}
 	return &statusError{response.StatusCode, refusal.Error}
+}
+
+func (m *Model) secrets() []string {
+	_, value, _ := strings.Cut(m.options.Header, ":")
+	password, _ := m.address.User.Password()
+	words := append(strings.Fields(value), password, m.address.RawQuery)
+	for _, values := range m.address.Query() {
+		words = append(words, values...)
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return len(word) < 4 }) // these would blot out ordinary text
 }

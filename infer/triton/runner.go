@@ -145,6 +145,8 @@ func (r *runner) readTensor(body io.Reader, header tensorHeader, batch int64, in
 	dataType, bytes := infer.Float32, 4*len(header.Data)
 	if size := header.Parameters.BinarySize; size != nil {
 		dataType, bytes = header.Type, *size
+	} else if header.Type == infer.Uint8 { // a classifier reads these as 255ths
+		dataType, bytes = infer.Uint8, len(header.Data)
 	}
 	expected := float64(dataType.Size())
 	for _, size := range shape {
@@ -161,7 +163,11 @@ func (r *runner) readTensor(body io.Reader, header tensorHeader, batch int64, in
 		return err
 	}
 	for i, value := range header.Data {
-		bytecast.As[float32](into.Data)[i] = float32(value)
+		if dataType == infer.Uint8 {
+			into.Data[i] = byte(value)
+		} else {
+			bytecast.As[float32](into.Data)[i] = float32(value)
+		}
 	}
 	return nil
 }

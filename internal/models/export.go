@@ -2,9 +2,11 @@ package models
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -84,15 +86,49 @@ func (e export) write(ctx context.Context, loader engine.Loader, folder string) 
 	if err != nil {
 		return err
 	}
-	text := tritonConfig(e.name, e.settings, model.usage, model.Signature().Metadata, model.Quantized())
-	return errors.Join(stage.Close(), model.Export(filepath.Join(folder, "1", "model.onnx")), files.Write(filepath.Join(folder, "config.pbtxt"), []byte(text)))
+	version := filepath.Join(folder, "1")
+	if err := errors.Join(stage.Close(), model.Export(filepath.Join(version, "model.onnx"))); err != nil {
+		return err
+	}
+	weights, err := digestOfFolder(version)
+	if err != nil {
+		return err
+	}
+	s := served{name: e.name, settings: e.settings, signature: model.Signature(), usage: model.usage, quantized: model.Quantized(), weights: weights}
+	return files.Write(filepath.Join(folder, "config.pbtxt"), []byte(s.config()))
 }
 
-func tritonConfig(name string, settings config.Model, usage infer.Usage, metadata map[string]string, quantized bool) string {
+func digestOfFolder(folder string) (digest string, err error) {
+	err = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		sum, err := files.SHA256(path)
+		digest += sum
+		return err
+	})
+	return digest, err
+}
+
+// served is a model as Triton is to serve it.
+type served struct {
+	name      string
+	settings  config.Model
+	signature infer.Signature
+	usage     infer.Usage
+	quantized bool
+	weights   string // their digest
+}
+
+// config is the text of config.pbtxt.
+func (s served) config() string {
 	var out strings.Builder
-	// Triton can batch only a model whose first dimension is free.
-	batched := usage.Outputs[0].Shape[0] < 0 && (usage.MinBatch < usage.MaxBatch || usage.MaxBatch == 1)
-	fmt.Fprintf(&out, "name: %q\nbackend: \"onnxruntime\"\n", name)
+	settings, usage := s.settings, s.usage
+	// Triton can batch only a model whose first dimensions are all free.
+	batched := !slices.ContainsFunc(slices.Concat(s.signature.Inputs, usage.Outputs), func(p infer.Port) bool {
+		return len(p.Shape) == 0 || p.Shape[0] >= 0
+	})
+	fmt.Fprintf(&out, "name: %q\nbackend: \"onnxruntime\"\n", s.name)
 	if batched {
 		fmt.Fprintf(&out, "max_batch_size: %d\n", usage.MaxBatch)
 	}
@@ -121,7 +157,7 @@ func tritonConfig(name string, settings config.Model, usage infer.Usage, metadat
 	}
 	if settings.Provider == onnx.Auto || settings.Provider == onnx.TensorRT {
 		out.WriteString("optimization { execution_accelerators { gpu_execution_accelerator {\n  name: \"tensorrt\"\n")
-		accelerator := acceleratorSettings(settings, usage, quantized)
+		accelerator := s.accelerator()
 		for _, key := range slices.Sorted(maps.Keys(accelerator)) {
 			fmt.Fprintf(&out, "  parameters { key: %q value: %q }\n", key, accelerator[key])
 		}
@@ -129,23 +165,31 @@ func tritonConfig(name string, settings config.Model, usage infer.Usage, metadat
 	}
 	// Triton does not pass on a model's metadata, so what hivis reads of it travels as parameters.
 	for _, key := range []string{"labels", "names", "scaling", "task", "end2end"} {
-		if value, found := metadata[key]; found {
+		if value, found := s.signature.Metadata[key]; found {
 			fmt.Fprintf(&out, "parameters { key: %q value { string_value: %q } }\n", key, value)
 		}
 	}
 	return out.String()
 }
 
-func acceleratorSettings(settings config.Model, usage infer.Usage, quantized bool) map[string]string {
-	accelerator := onnx.Profile(usage)
+// accelerator has the TensorRT settings, under the names that Triton's ONNX Runtime backend gives them.
+func (s served) accelerator() map[string]string {
+	accelerator := onnx.Profile(s.usage)
+	if slices.ContainsFunc(s.usage.Inputs, func(p infer.Port) bool { return strings.Contains(p.Name, ":") }) {
+		clear(accelerator) // a profile cannot name such an input
+	}
 	accelerator["precision_mode"] = "FP16"
-	if settings.Precision == "fp32" {
+	if s.settings.Precision == "fp32" {
 		accelerator["precision_mode"] = "FP32"
-	} else if quantized && settings.Precision != "fp16" {
+	} else if s.quantized && s.settings.Precision != "fp16" {
 		accelerator["precision_mode"] = "INT8"
 	}
-	accelerator["max_workspace_size_bytes"] = strconv.Itoa(settings.WorkspaceMB << 20)
+	accelerator["max_workspace_size_bytes"] = strconv.Itoa(s.settings.WorkspaceMB << 20)
 	accelerator["trt_layer_norm_fp32_fallback"] = "true"
+	// ONNX Runtime's key for an engine ignores the weights, so the folder's name has them.
+	key := sha256.Sum256(fmt.Append(nil, s.weights, accelerator))
+	accelerator["trt_engine_cache_enable"] = "true"
+	accelerator["trt_engine_cache_path"] = fmt.Sprintf("/var/tmp/hivis-%s-%x", s.name, key[:8])
 	return accelerator
 }
 

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs what test/peers runs against, in a folder: Triton, and the GPU build of ONNX Runtime.
+# With "makers", it installs the model makers' Python packages instead.
+set -euo pipefail
+
+folder=${1:?usage: peers.sh FOLDER [makers]}
+scripts=$(dirname "$(realpath "$0")")
+
+# Makes a virtual environment from a complete list of pinned packages, unless it holds that list already.
+environment() {
+	local home=$folder/$1 pinned=$scripts/../test/peers/$1.txt
+	cmp -s "$pinned" "$home/pinned.txt" && return
+	echo "Installing $2 in $home"
+	python3 -c 'import ensurepip' 2>/dev/null || { echo "Python has no venv module; install python3-venv." >&2; exit 1; }
+	python3 -m venv --clear "$home"
+	"$home/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps --only-binary=:all: -r "$pinned"
+	cp "$pinned" "$home/pinned.txt"
+}
+
+[ "$(uname -m)" = x86_64 ] || { echo "The peers are built for x86-64 only." >&2; exit 1; }
+case "${2:-}" in
+"")
+	environment triton "Triton"
+	ORT_LIBRARY='' ORT_BUILD=gpu "$scripts/onnxruntime.sh" "$folder/onnxruntime-gpu"
+	;;
+makers)
+	environment makers "PyTorch and the makers' packages, about 6 GB,"
+	# YOLOX comes only as source, and its build imports the PyTorch above.
+	"$folder/makers/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-build-isolation yolox==0.3.0
+	;;
+*)
+	echo "usage: peers.sh FOLDER [makers]" >&2
+	exit 2
+	;;
+esac

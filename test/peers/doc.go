@@ -1,0 +1,2 @@
+// Package peers tests hivis against other people's real programs. Run it with make test-peers.
+package peers

@@ -7,6 +7,8 @@ package mqtt
 import (
 	"crypto/tls"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -87,6 +89,12 @@ func (p *Publisher) Health(report any) {
 // Stats returns the counts so far.
 func (p *Publisher) Stats() Stats {
 	return Stats{p.connected.Load(), p.published.Load(), p.dropped.Load()}
+}
+
+func (p *Publisher) cameras() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.states))
 }
 
 func (p *Publisher) setState(camera string, online bool, counts vision.Counts) {

@@ -34,7 +34,7 @@ func (o *Options) normalise() error {
 	if !known {
 		return fmt.Errorf("%s:// is not one of tcp://, mqtt://, ssl://, tls://, mqtts://, ws:// and wss://", address.Scheme)
 	}
-	if o.TLS != nil && port != "8883" && port != "443" {
+	if o.TLS != nil && !usesTLS(address.String()) {
 		return fmt.Errorf("certificates are set, but %s:// does not use TLS; use ssl:// or wss://", address.Scheme)
 	}
 	password, _ := address.User.Password()
@@ -54,16 +54,13 @@ func (o *Options) normalise() error {
 //
 // paho's own reconnecting is off, because with it a message that never reached the broker is reported as sent.
 func (p *Publisher) Run(ctx context.Context) error {
+	defer p.dropQueued()
 	retry := backoff.Backoff{First: 250 * time.Millisecond, Longest: 5 * time.Second}
 	for {
 		started := time.Now()
 		err := p.session(ctx)
 		if ctx.Err() != nil {
 			return nil
-		}
-		var network *net.OpError
-		if errors.As(err, &network) {
-			err = network.Err // without the local port, which differs each time
 		}
 		p.options.OnConnection(fmt.Errorf("no connection to the broker at %s: %w", secret.URL(p.options.Broker), err))
 		if time.Since(started) > answerLimit+retry.Longest {
@@ -86,19 +83,27 @@ func (p *Publisher) session(ctx context.Context) error {
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err }))
 	defer client.Disconnect(250)
 	if err := await(ctx, client.Connect()); err != nil {
-		return err
+		return p.options.explain(err, false)
 	}
-	p.options.OnConnection(nil)
+	p.dropQueued() // left over from the last connection, and no longer news
 	p.connected.Store(true)
-	defer p.connected.Store(false)
+	p.options.OnConnection(nil)
 
 	s := session{Publisher: p, client: client}
 	err := s.pump(ctx, lost)
+	p.connected.Store(false)
 	// A clean disconnect sends no will.
 	if client.IsConnectionOpen() {
 		s.goodbye(ctx.Err() != nil)
 	}
-	return err
+	return p.options.explain(err, true)
+}
+
+func (p *Publisher) dropQueued() {
+	for len(p.detections) > 0 {
+		<-p.detections
+		p.dropped.Add(1)
+	}
 }
 
 type session struct {
@@ -108,10 +113,6 @@ type session struct {
 }
 
 func (s *session) pump(ctx context.Context, lost <-chan error) error {
-	for len(s.detections) > 0 { // left over from the last connection, and no longer news
-		<-s.detections
-		s.dropped.Add(1)
-	}
 	// States first, so that nobody trusts those that an earlier run left.
 	err := s.sendRetained(ctx, s.takeRetained(true))
 	if err == nil {
@@ -160,8 +161,13 @@ func (s *session) sendRetained(ctx context.Context, messages map[string][]byte) 
 func (s *session) goodbye(stopping bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), goodbyeLimit)
 	defer cancel()
-	if stopping && s.sendRetained(ctx, s.takeRetained(true)) != nil {
-		return
+	if stopping {
+		for _, camera := range s.cameras() {
+			s.Offline(camera)
+		}
+		if s.sendRetained(ctx, s.takeRetained(true)) != nil {
+			return
+		}
 	}
 	_ = await(ctx, s.client.Publish(s.topic("status"), 1, true, "offline"))
 }

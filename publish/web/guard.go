@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -12,7 +11,10 @@ import (
 // the cameras through a visitor's browser.
 func guard(hosts []string, next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
-	hosts = append([]string{"localhost"}, hosts...)
+	known := map[string]bool{"": true, "localhost": true}
+	for _, host := range hosts {
+		known[hostName(host)] = true
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
@@ -20,12 +22,19 @@ func guard(hosts []string, next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cache-Control", "no-cache")
 
-		host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-		_, err := netip.ParseAddr(host)
-		if err != nil && host != "" && !slices.ContainsFunc(hosts, func(known string) bool { return strings.EqualFold(known, host) }) {
+		host := hostName(r.Host)
+		if _, err := netip.ParseAddr(host); err != nil && !known[host] {
 			writeError(w, &Error{http.StatusForbidden, "this server does not answer to that host name; add it to http.hosts"})
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// hostName takes the name out of a Host header, or out of an address that was pasted into the configuration.
+func hostName(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		address = parsed.Host
+	}
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: address}).Hostname(), "."))
 }

@@ -87,6 +87,9 @@ func (b *batcher) join() (leave func()) {
 func (b *batcher) do(ctx context.Context, count int, fill func(item int, input []byte), read func(item int, outputs []array) error) error {
 	granted := make(chan grant, 1)
 	for next := 0; next < count; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		select {
 		case b.requests <- request{count - next, granted}:
 		case <-ctx.Done():

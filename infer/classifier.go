@@ -101,7 +101,8 @@ func (c *Classifier) recognise(ctx context.Context, output string) error {
 		if slices.ContainsFunc(trial[0].values, func(v float32) bool { return !finite(v) }) {
 			return errNonsense
 		}
-		c.logits = c.logits || !likeProbabilities(scoresOf(trial[0]))
+		// Bytes are always probabilities, though rounding many small ones to zero spoils their sum.
+		c.logits = c.logits || !(trial[0].quantised || likeProbabilities(trial[0].values))
 	}
 	if output != "" {
 		c.logits = output == "logits"

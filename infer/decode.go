@@ -18,6 +18,12 @@ type decoding struct {
 
 	found          []vision.Detection
 	rows, nonsense int
+	lost           int // people whose box is not a number
+}
+
+// failed tells a broken model from one with a stray row. FP16 can overflow in the boxes and leave the scores sound.
+func (d *decoding) failed() bool {
+	return (d.nonsense > 1 && 2*d.nonsense > d.rows) || (d.lost > 1 && len(d.found) == 0)
 }
 
 // wanted counts a row, and reports whether its score is worth a closer look.
@@ -36,6 +42,9 @@ func (d *decoding) add(box vision.Box, score float32) {
 	for _, corner := range [...]float32{box.X1, box.Y1, box.X2, box.Y2} {
 		if !(corner >= -limit && corner <= limit) {
 			d.nonsense++
+			if !finite(corner) {
+				d.lost++
+			}
 			return
 		}
 	}

@@ -33,6 +33,9 @@ type Detector struct {
 // NewDetector opens the model, recognises its format, and warms it up.
 func NewDetector(ctx context.Context, model Model, options DetectorOptions) (*Detector, error) {
 	signature := model.Signature()
+	if task := signature.Metadata["task"]; task != "" && task != "detect" && options.Format == "" {
+		return nil, fmt.Errorf("it is an Ultralytics %q model; export a \"detect\" model", task)
+	}
 	port, others, err := findImagePort(signature)
 	if err != nil {
 		return nil, err
@@ -69,9 +72,6 @@ func NewDetector(ctx context.Context, model Model, options DetectorOptions) (*De
 }
 
 func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[string]string, options DetectorOptions) error {
-	if task := metadata["task"]; task != "" && task != "detect" && options.Format == "" {
-		return fmt.Errorf("it is an Ultralytics %q model; export a \"detect\" model", task)
-	}
 	trial, err := d.probe(ctx, func(input []byte) {
 		if in.encoded {
 			writeBMPHeader(input, in.Width, in.Height)
@@ -111,6 +111,9 @@ func isPerson(name string) bool {
 
 // Detect returns the people in the frame, best first. The frame is not used after it returns.
 func (d *Detector) Detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
+	if frame.Width < 1 || frame.Height < 1 {
+		return nil, errors.New("the picture is empty")
+	}
 	where := d.input.place(vision.Box{X2: float32(frame.Width), Y2: float32(frame.Height)})
 	var found []vision.Detection
 	err := d.do(ctx, 1,
@@ -134,7 +137,7 @@ func (d *Detector) decode(outputs []array) ([]vision.Detection, error) {
 	if err := d.format.decode(&state, outputs); err != nil {
 		return nil, err
 	}
-	if state.nonsense > 1 && 2*state.nonsense > state.rows {
+	if state.failed() {
 		return nil, errNonsense
 	}
 	return suppress(state.found, d.format.overlap, MaxPeople), nil

@@ -74,6 +74,9 @@ func (f format) ports(outputs []Port) []Port {
 		if i := slices.IndexFunc(outputs, func(p Port) bool { return len(p.Shape) == 3 }); i >= 0 {
 			return outputs[i : i+1]
 		}
+		if len(outputs) == 1 && outputs[0].Shape == nil { // a graph need not declare it
+			return outputs
+		}
 		return nil
 	}
 	var found []Port
@@ -95,7 +98,7 @@ func familyOf(outputs []Port, asked string) (format, []Port, error) {
 		if err != nil {
 			return format{}, nil, err
 		}
-		if f.ports(outputs) == nil && len(outputs) == len(f.outputs) {
+		if f.outputs != nil && f.ports(outputs) == nil && len(outputs) == len(f.outputs) {
 			return f, outputs, nil // renamed outputs are taken in the documented order
 		}
 		candidates = []format{f}

@@ -11,20 +11,31 @@ import (
 	"hivis/vision"
 )
 
-// One entry of a Python dict of class names, such as 0: 'person', or of the same in JSON.
-var nameEntry = regexp.MustCompile(`"?\d+"?\s*:\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")`)
+// One entry of a Python dict or list of class names, such as 0: 'person', or of the same in JSON.
+var nameEntry = regexp.MustCompile(`(?:["']?(\d+)["']?\s*:\s*)?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")`)
 
-// labelsIn reads class names from a model's metadata: our own list, or Ultralytics' dict.
+// labelsIn reads class names from a model's metadata: our own list, or Ultralytics' names.
 func labelsIn(metadata map[string]string) []string {
-	if list := metadata["labels"]; list != "" {
-		return strings.Split(list, ",")
-	}
 	var labels []string
-	for _, match := range nameEntry.FindAllStringSubmatch(metadata["names"], -1) {
-		labels = append(labels, match[1]+match[2])
+	if list := metadata["labels"]; list != "" {
+		for label := range strings.SplitSeq(list, ",") {
+			labels = append(labels, strings.TrimSpace(label))
+		}
+		return labels
+	}
+	entries := nameEntry.FindAllStringSubmatch(metadata["names"], -1)
+	// JSON writers sort keys as text, which puts 10 before 2.
+	slices.SortStableFunc(entries, func(a, b []string) int {
+		return cmp.Or(cmp.Compare(len(a[1]), len(b[1])), cmp.Compare(a[1], b[1]))
+	})
+	for _, entry := range entries {
+		labels = append(labels, entry[2]+entry[3])
 	}
 	return labels
 }
+
+// Matches "NO-Safety Vest", "novest" and "worker_without_vest", but not "normal vest".
+var negation = regexp.MustCompile(`(?i)(^|[^a-z])no[nt]?([^a-z]|$)|no[nt]?(vest|hi|safety|reflective|wearing)|without|missing`)
 
 // simplify keeps only a label's letters, in lower case.
 func simplify(label string) string {
@@ -49,7 +60,7 @@ func VestReader(labels []string, named bool) (func(chances []float32) vision.Loo
 	for i, label := range labels {
 		if simple := simplify(label); strings.Contains(simple, "vest") || strings.Contains(simple, "hivis") {
 			meanings[i] = vision.Vest
-			if strings.HasPrefix(simple, "no") || strings.HasPrefix(simple, "without") || strings.HasPrefix(simple, "missing") {
+			if negation.MatchString(label) {
 				meanings[i] = vision.NoVest
 			}
 		}

@@ -49,6 +49,7 @@ type Stage struct {
 	running      map[*batch]time.Time
 	failures     int // in a row
 	failingSince time.Time
+	lastFailure  time.Time
 }
 
 // openStage opens every instance. Inputs after the first hold the constants given, for each entry of the batch.
@@ -176,8 +177,11 @@ func (s *Stage) do(ctx context.Context, count int, fill func(int, []byte), read 
 	}
 	if err == nil || errors.Is(err, ErrUnavailable) {
 		s.failures = 0
-	} else if s.failures++; s.failures == 1 {
-		s.failingSince = time.Now()
+		return err
+	}
+	s.lastFailure = time.Now()
+	if s.failures++; s.failures == 1 {
+		s.failingSince = s.lastFailure
 	}
 	return err
 }
@@ -200,7 +204,8 @@ func (s *Stage) watch(ctx context.Context) error {
 func (s *Stage) beyondRecovery() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failures >= failuresBeforeGivingUp && time.Since(s.failingSince) > failingLimit {
+	// One bad batch fails all its callers at once, and a quiet spell after it proves nothing.
+	if s.failures >= failuresBeforeGivingUp && s.lastFailure.Sub(s.failingSince) > failingLimit {
 		return fmt.Errorf("every run on %s has failed for %v: %w", s.info.Provider, failingLimit, s.stats.Err)
 	}
 	for _, started := range s.running {

@@ -30,27 +30,7 @@ func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 // URL is an address, path or pipeline that prints and marshals without the parts that may be secret.
 type URL string
 
-var (
-	// Properties such as GStreamer's user-pw=x, and paths such as /user=admin&password=x.
-	namedSecret = regexp.MustCompile(`(?i)((?:pw|pass|secret|token|key|auth|sig)[\w-]*\s*=\s*)("[^"]*"?|'[^']*'?|[^\s&]*)`)
-	queryValue  = regexp.MustCompile(`([?&][^=&?\s]*=)[^&\s]*`)
-)
-
-func (u URL) String() string {
-	text := string(u)
-	if at := strings.LastIndex(text, "@"); at >= 0 {
-		// Anything from the first colon on is hidden, so a misspelt scheme cannot expose a password.
-		start := 0
-		if scheme, _, found := strings.Cut(text[:at], ":"); found && strings.HasPrefix(text[len(scheme):], "://") {
-			start = len(scheme) + len("://")
-		}
-		if strings.Contains(text[:at], ":") {
-			text = text[:start] + hidden + text[at:]
-		}
-	}
-	text = queryValue.ReplaceAllString(text, "${1}"+hidden)
-	return namedSecret.ReplaceAllString(text, "${1}"+hidden)
-}
+func (u URL) String() string { return redact(string(u)) }
 
 // GoString covers the %#v verb.
 func (u URL) GoString() string { return u.String() }

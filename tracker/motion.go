@@ -10,12 +10,12 @@ import (
 const (
 	centreNoise = 0.045 // a detector's error in the centre
 	sizeNoise   = 0.06
-	swerve      = 0.35 // change of speed in a second
+	swerve      = 0.2  // change of speed in a second
 	growth      = 0.10 // change of size in a second
 	firstSpeed  = 0.7  // a brisk walk is one height a second
 
 	centreGate = 13.0 // squared standard deviations
-	sizeGate   = 0.45 // log of the ratio of heights
+	sizeGate   = 0.3  // log of the ratio of heights
 	reachGate  = 1.6  // heights
 )
 

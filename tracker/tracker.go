@@ -22,6 +22,8 @@ const (
 	tentativeLife = 300 * time.Millisecond
 	// With frames further apart than this, a passer-by would be gone before a second one could confirm them.
 	slowFrames = 750 * time.Millisecond
+	// The slowest camera sends a frame every ten seconds. A longer silence is a break in the stream.
+	longestFrame = 12 * time.Second
 )
 
 // Options tune a tracker.
@@ -52,6 +54,14 @@ type track struct {
 	vest   evidence
 }
 
+// box is the filtered box, which is steadier than the detector's, within the picture.
+func (k *track) box(width, height int) vision.Box {
+	if clipped := k.motion.box().Clip(width, height); clipped.Area() > 0 {
+		return clipped
+	}
+	return k.last.Box
+}
+
 // New returns a tracker with no tracks.
 func New(options Options) *Tracker { return &Tracker{options: options} }
 
@@ -65,10 +75,11 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 	t.tracks = slices.DeleteFunc(t.tracks, func(k *track) bool {
 		// Whatever the frame rate, a track that was in the last frame gets a chance in this one.
 		missed := at - elapsed - k.seen
-		return at-k.seen > 4*lostLimit || (missed > 0 && (at-k.seen > lostLimit || (k.id == 0 && at-k.seen > tentativeLife)))
+		return at-k.seen > longestFrame || (missed > 0 && (at-k.seen > lostLimit || (k.id == 0 && at-k.seen > tentativeLife)))
 	})
 	for _, k := range t.tracks {
 		k.motion.predict(elapsed.Seconds(), (at - k.seen).Seconds())
+		k.vest.lapse(at, elapsed)
 	}
 
 	var confident, faint []vision.Detection
@@ -181,11 +192,11 @@ func (t *Tracker) Observe(id int, look vision.Look) {
 func (t *Tracker) People() []vision.Person {
 	people := []vision.Person{}
 	for _, k := range t.visible() {
-		if k.best < sureScore && k.vest.scenery(t.now) {
+		if k.best < sureScore && k.vest.scenery() {
 			continue
 		}
-		person := vision.Person{Track: k.id, Box: k.last.Box, Score: k.last.Score, Labels: k.vest.labels}
-		person.Vest, person.VestScore = k.vest.verdictAt(t.now)
+		person := vision.Person{Track: k.id, Box: k.box(t.width, t.height), Score: k.last.Score, Labels: k.vest.labels}
+		person.Vest, person.VestScore = k.vest.settled()
 		person.VX, person.VY = k.motion.velocity()
 		people = append(people, person)
 	}

@@ -21,7 +21,7 @@ const (
 // evidence is a running mean of a track's looks, in which recent ones count more.
 type evidence struct {
 	looks        int
-	last, gap    time.Duration // the last look, and the time before it
+	last         time.Duration // the last look
 	vest, noVest float64
 	verdict      vision.Verdict
 	doubted      bool // the last look did not bear the verdict out
@@ -43,19 +43,20 @@ func (e *evidence) pause() time.Duration {
 	return 0
 }
 
-func (e *evidence) stale(now time.Duration) bool {
-	return e.looks == 0 || now-e.last > max(forget, 2*e.gap)
+// lapse drops evidence that no look has renewed, so that a verdict has to be earned afresh.
+func (e *evidence) lapse(now, frameInterval time.Duration) {
+	if now-e.last > max(forget, 2*frameInterval) {
+		*e = evidence{}
+	}
 }
 
 func (e *evidence) add(now time.Duration, look vision.Look) {
-	if e.looks > 0 && now-e.last > 3*forget {
-		*e = evidence{}
-	}
-	e.gap, e.last, e.labels = now-e.last, now, look.Labels
+	gap := now - e.last
+	e.last, e.labels = now, look.Labels
 	if e.looks++; e.looks == 1 {
-		e.gap, e.verdict = 0, vision.Unknown
+		e.verdict = vision.Unknown
 	}
-	weight := max(1/float64(e.looks), min(1-math.Exp(-e.gap.Seconds()/memory.Seconds()), 1.0/fewLooks))
+	weight := max(1/float64(e.looks), min(1-math.Exp(-gap.Seconds()/memory.Seconds()), 1.0/fewLooks))
 	e.vest += weight * (float64(look.Vest) - e.vest)
 	e.noVest += weight * (float64(look.NoVest) - e.noVest)
 
@@ -72,20 +73,19 @@ func (e *evidence) add(now time.Duration, look vision.Look) {
 	e.doubted = e.verdict == vision.Unknown || single != e.verdict
 }
 
-func (e *evidence) verdictAt(now time.Duration) (vision.Verdict, float32) {
-	switch {
-	case e.stale(now):
-	case e.verdict == vision.Vest:
+func (e *evidence) settled() (vision.Verdict, float32) {
+	switch e.verdict {
+	case vision.Vest:
 		return vision.Vest, float32(e.vest)
-	case e.verdict == vision.NoVest:
+	case vision.NoVest:
 		return vision.NoVest, float32(e.noVest)
 	}
 	return vision.Unknown, 0
 }
 
 // scenery reports a track that the classifier has steadily taken for background.
-func (e *evidence) scenery(now time.Duration) bool {
-	return !e.stale(now) && e.looks >= leastLook && 1-e.vest-e.noVest >= settleAt
+func (e *evidence) scenery() bool {
+	return e.looks >= leastLook && 1-e.vest-e.noVest >= settleAt
 }
 
 // Judge gives the verdict of a single look, as for a still image: its likeliest class, with background as unknown.

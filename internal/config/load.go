@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -92,8 +91,9 @@ func (l *loader) report(path, text string) string {
 		problem
 	}
 	var found []located
+	file := newLocator(text)
 	for _, p := range l.problems[:min(len(l.problems), maxProblems)] {
-		found = append(found, located{lineOf(text, p.at), p})
+		found = append(found, located{file.lineOf(p.at), p})
 	}
 	slices.SortStableFunc(found, func(a, b located) int { return cmp.Compare(a.line, b.line) })
 	var lines []string
@@ -106,7 +106,7 @@ func (l *loader) report(path, text string) string {
 	return strings.Join(lines, "\n")
 }
 
-var mayHoldSecret = regexp.MustCompile(`(?i)pass|pw|url|broker|auth|model|@`)
+var mayHoldSecret = regexp.MustCompile(`(?i)pass|pw|url|broker|auth|model|token|secret|key|@`)
 
 // describeSyntax keeps the parser's words only if they cannot quote a secret.
 func describeSyntax(path, text string, err error) string {
@@ -119,6 +119,9 @@ func describeSyntax(path, text string, err error) string {
 	line, cause := lines[number-1], syntax.Message
 	switch {
 	case strings.Contains(cause, "has already been defined"), strings.Contains(cause, "was already created"):
+		if name := strings.Trim(line, "[] \t"); isRepeated(name) {
+			cause = fmt.Sprintf("each must be written [[%s]], with double brackets", name)
+		}
 	case strings.ContainsAny(line, "“”‘’„"):
 		cause = `it has typographic quotes; use "plain" ones`
 	case strings.ContainsAny(line, "\u00a0\u200b\u202f\ufeff"):
@@ -131,9 +134,7 @@ func describeSyntax(path, text string, err error) string {
 	return fmt.Sprintf("%s:%d: %s", path, number, cause)
 }
 
-// Print writes the configuration as TOML, with secrets hidden.
-func (c Config) Print(w io.Writer) error {
-	encoder := toml.NewEncoder(w)
-	encoder.Indent = ""
-	return encoder.Encode(c)
+func isRepeated(table string) bool {
+	field, known := fieldsOf(reflect.TypeFor[Config]())[table]
+	return known && field.Type.Kind() == reflect.Slice
 }

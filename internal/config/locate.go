@@ -7,26 +7,43 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// lineOf finds the line that sets a key, or else its table. The TOML library keeps no positions for the tables of a
-// list, so this looks for the shortest start of the file that has the key.
-func lineOf(text string, at key) int {
-	lines := strings.SplitAfter(text, "\n")
-	// A start that stops inside a value runs on to the value's end, so a long value counts from its first line.
-	documentTo := func(last int) map[string]any {
-		for ; last < len(lines); last++ {
-			var document map[string]any
-			if _, err := toml.Decode(strings.Join(lines[:last+1], ""), &document); err == nil {
-				return document
-			}
-		}
-		return nil
-	}
+// locator finds the lines of keys. The TOML library keeps no positions for the tables of a list, so this looks for the
+// shortest start of the file that has the key.
+type locator struct {
+	lines     []string
+	documents map[int]map[string]any // by the last line that they take in
+}
+
+func newLocator(text string) locator {
+	return locator{strings.SplitAfter(text, "\n"), map[int]map[string]any{}}
+}
+
+// lineOf finds the line that sets a key, or else its table.
+func (l locator) lineOf(at key) int {
 	for ; len(at) > 0; at = at[:len(at)-1] {
-		if line := sort.Search(len(lines), func(last int) bool { return has(documentTo(last), at) }); line < len(lines) {
+		if line := sort.Search(len(l.lines), func(last int) bool { return has(l.documentTo(last), at) }); line < len(l.lines) {
 			return line + 1
 		}
 	}
 	return 1
+}
+
+// documentTo closes a list that is still open, so that each item has its own line. Any other value runs on to its end,
+// and so counts from its first line.
+func (l locator) documentTo(last int) map[string]any {
+	if document, known := l.documents[last]; known || last == len(l.lines) {
+		return document
+	}
+	start := strings.Join(l.lines[:last+1], "")
+	for _, ending := range []string{"", "]"} {
+		var document map[string]any
+		if _, err := toml.Decode(start+ending, &document); err == nil {
+			l.documents[last] = document
+			return document
+		}
+	}
+	l.documents[last] = l.documentTo(last + 1)
+	return l.documents[last]
 }
 
 func has(value any, at key) bool {

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"hivis/internal/av"
+	"hivis/internal/files"
 	"hivis/internal/secret"
 )
 
@@ -50,14 +52,12 @@ func Plan(arguments []string, out string) ([]Input, error) {
 	if err := nameOutputs(inputs, out); err != nil {
 		return nil, err
 	}
+	var sources, copies []string
 	for _, input := range inputs {
-		existing, err := os.Stat(input.out)
-		if err == nil && slices.ContainsFunc(inputs, func(other Input) bool {
-			source, err := os.Stat(other.location)
-			return err == nil && os.SameFile(source, existing)
-		}) {
-			return nil, fmt.Errorf("--out would overwrite the input %s", input.out)
-		}
+		sources, copies = append(sources, input.location), append(copies, input.out)
+	}
+	if path := files.Overwritten(sources, copies); path != "" {
+		return nil, fmt.Errorf("--out would overwrite the input %s", path)
 	}
 	return inputs, nil
 }
@@ -75,15 +75,19 @@ func expand(argument string) ([]Input, error) {
 	}
 	info, err := os.Stat(argument)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", secret.URL(argument), errors.Unwrap(err)) // it may be a mistyped address
 	}
 	fileInput := func(path string) Input { return Input{location: path, name: filepath.Base(path), still: isImage(path)} }
 	if !info.IsDir() {
 		return []Input{fileInput(argument)}, nil
 	}
 	var inputs []Input
-	err = filepath.WalkDir(argument+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && (isImage(path) || isVideo(path)) {
+	root := argument + string(filepath.Separator) // so that a link to a folder is followed
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch hidden := path != root && strings.HasPrefix(filepath.Base(path), "."); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && err == nil && !entry.IsDir() && (isImage(path) || isVideo(path)):
 			inputs = append(inputs, fileInput(path))
 		}
 		return err

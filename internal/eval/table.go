@@ -109,7 +109,8 @@ func (t *table) parseRow(cells []string) (row, error) {
 	if r.file, r.split = cell("file"), strings.ToLower(cell("split")); !filepath.IsLocal(r.file) {
 		return r, fmt.Errorf("file %q is not a name in images/", r.file)
 	}
-	for name, corner := range map[string]*float32{"x1": &r.box.X1, "y1": &r.box.Y1, "x2": &r.box.X2, "y2": &r.box.Y2} {
+	for i, corner := range []*float32{&r.box.X1, &r.box.Y1, &r.box.X2, &r.box.Y2} {
+		name := neededColumns()[1+i]
 		value, err := parseNumber(cell(name))
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", name, err)

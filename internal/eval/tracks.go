@@ -25,6 +25,9 @@ func Tracks(folder, predictions string, minScore float32, stdout io.Writer) erro
 		return err
 	}
 	path := cmp.Or(files.FirstExisting(filepath.Join(folder, "det", "det.txt")), filepath.Join(folder, "det.txt"))
+	if err := checkOutput(predictions, path, filepath.Join(folder, "seqinfo.ini"), filepath.Join(folder, "gt.txt"), filepath.Join(folder, "gt", "gt.txt")); err != nil {
+		return err
+	}
 	text, err := files.ReadText(path, maxTableBytes)
 	if err != nil {
 		return err
@@ -47,8 +50,11 @@ func Tracks(folder, predictions string, minScore float32, stdout io.Writer) erro
 		_, err := out.WriteTo(stdout)
 		return err
 	}
+	if err := files.Write(predictions, out.Bytes()); err != nil {
+		return err
+	}
 	fmt.Fprintf(stdout, "%d tracks in %d frames\n", len(ids), last)
-	return files.Write(predictions, out.Bytes())
+	return nil
 }
 
 // readInfo returns the numbers in seqinfo.ini, by their keys in lower case.

@@ -30,6 +30,9 @@ type prediction struct {
 // Vests classifies the boxes in a labels file, prints the scores of each split, and writes the predictions if a path
 // is given. Each box is judged as a still image's would be, but by itself: the labels say who can be seen.
 func Vests(ctx context.Context, loader engine.Loader, labels, predictions string, stdout io.Writer) error {
+	if err := checkOutput(predictions, labels); err != nil {
+		return err
+	}
 	t, err := readTable(labels)
 	if err != nil {
 		return err
@@ -54,6 +57,13 @@ func Vests(ctx context.Context, loader engine.Loader, labels, predictions string
 		}
 	}
 	return printScores(stdout, t.rows, predicted)
+}
+
+func checkOutput(predictions string, inputs ...string) error {
+	if files.Overwritten(inputs, []string{predictions}) != "" {
+		return fmt.Errorf("--predictions would overwrite the input %s", predictions)
+	}
+	return nil
 }
 
 func predict(parent context.Context, models *engine.Engine, labels string, rows []row, into []prediction) error {

@@ -14,8 +14,15 @@ import (
 	"slices"
 )
 
-// Write replaces a file whole or not at all, creating its folder if need be.
+// Write replaces a file whole or not at all, creating its folder if need be. A link is followed, and a device or a
+// pipe such as /dev/stdout is written to, not replaced.
 func Write(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o644)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -102,6 +109,23 @@ func Installed(relative string) []string {
 func FirstExisting(paths ...string) string {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Overwritten returns the first output that is one of the inputs, by any name or link, or "".
+func Overwritten(inputs, outputs []string) string {
+	bySize := map[int64][]fs.FileInfo{}
+	for _, path := range inputs {
+		if info, err := os.Stat(path); err == nil {
+			bySize[info.Size()] = append(bySize[info.Size()], info)
+		}
+	}
+	for _, path := range outputs {
+		output, err := os.Stat(path)
+		if err == nil && slices.ContainsFunc(bySize[output.Size()], func(input fs.FileInfo) bool { return os.SameFile(input, output) }) {
 			return path
 		}
 	}

@@ -27,8 +27,9 @@ func hasNVIDIAGPU(root fs.FS) bool {
 }
 
 var (
-	gpuModel      = regexp.MustCompile(`(?m)^Model:.*`)
-	nvidiaLibrary = regexp.MustCompile(`(?m)/.*/lib(nvinfer|cudart|cudnn)\.so[.\d]*$`)
+	gpuModel = regexp.MustCompile(`(?m)^Model:.*`)
+	// Not cuDNN: engines do not use it, and it may be loaded between one instance and the next.
+	nvidiaLibrary = regexp.MustCompile(`(?m)/.*/lib(nvinfer|cudart)\.so[.\d]*$`)
 )
 
 // gpuIdentity describes everything outside a model that a TensorRT engine depends on: the GPUs, their driver, and

@@ -25,6 +25,9 @@ const (
 	freeAll     = "batch and size"
 )
 
+// mendingVersion goes up whenever FreeBatch changes, since the old verdicts then no longer hold.
+const mendingVersion = "2"
+
 // mend frees the batch of a model that was exported for one picture, and its size if the graph allows.
 func (m *Model) mend(data []byte) {
 	inputs := m.graph.Signature().Inputs
@@ -36,7 +39,7 @@ func (m *Model) mend(data []byte) {
 	// Cameras are wider than tall, so a quarter of a square input would only ever hold padding.
 	height := (shape[3]*3/4 + 31) / 32 * 32
 
-	record := filepath.Join(m.options.CacheDir, "mended", digest("1", string(data)))
+	record := filepath.Join(m.options.CacheDir, "mended", digest(mendingVersion, string(data)))
 	known, _ := os.ReadFile(record)
 	free := string(known)
 	if !slices.Contains([]string{freeNothing, freeBatch, freeAll}, free) || m.options.CacheDir == "" {

@@ -99,6 +99,8 @@ func (m *Model) plan(provider string, usage infer.Usage) sessionPlan {
 	return plan
 }
 
+const partialGraph = "no associated shape profiles"
+
 var (
 	missingLibrary = regexp.MustCompile(`(\S+\.so[.\d]*): cannot open shared object file`)
 	// ONNX Runtime starts its errors with the place in its source.
@@ -116,7 +118,7 @@ func explain(err error) string {
 		return "NVIDIA's driver is missing, or older than CUDA 12 needs"
 	case missing != nil:
 		return filepath.Base(missing[1]) + " is missing (make gpu-libs fetches it)"
-	case strings.Contains(text, "no associated shape profiles"):
+	case strings.Contains(text, partialGraph):
 		return "TensorRT takes only part of the graph, and cannot tell the shapes at the cut"
 	case strings.Contains(text, "NMS_TRT"), strings.Contains(text, "TRT_PluginV2"):
 		return "it uses a TensorRT plugin, so it runs only on TensorRT or Triton"

@@ -39,6 +39,20 @@ func Start(path string) (version string, err error) {
 	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
 		return "", err
 	}
+	if path, err = findLibrary(path); err != nil {
+		return "", err
+	}
+	ort.SetSharedLibraryPath(path)
+	// Whatever matters comes back as an error. The log would only repeat it on stderr.
+	if err := ort.InitializeEnvironment(ort.WithLogLevelFatal()); err != nil {
+		return "", fmt.Errorf("starting ONNX Runtime from %s: %w", path, err)
+	}
+	process.library = path
+	return ort.GetVersion(), ort.DisableTelemetry()
+}
+
+// findLibrary returns the absolute path of an ONNX Runtime that is new enough.
+func findLibrary(path string) (_ string, err error) {
 	usual := files.Installed("lib/hivis/libonnxruntime.so")
 	if path = cmp.Or(path, os.Getenv(LibraryVariable), files.FirstExisting(usual...)); path == "" {
 		return "", fmt.Errorf("no ONNX Runtime at %s; run make build, or give the path of version 1.%d or later in %s",
@@ -50,13 +64,7 @@ func Start(path string) (version string, err error) {
 	if err := checkLibrary(path); err != nil {
 		return "", fmt.Errorf("%w; hivis needs ONNX Runtime 1.%d or later, which make build installs", err, oldestMinor)
 	}
-	ort.SetSharedLibraryPath(path)
-	// Whatever matters comes back as an error. The log would only repeat it on stderr.
-	if err := ort.InitializeEnvironment(ort.WithLogLevelFatal()); err != nil {
-		return "", fmt.Errorf("starting ONNX Runtime from %s: %w", path, err)
-	}
-	process.library = path
-	return ort.GetVersion(), ort.DisableTelemetry()
+	return path, nil
 }
 
 func checkLibrary(path string) error {

@@ -104,6 +104,9 @@ func (m *Model) openTensorRT(ctx context.Context, usage infer.Usage) (*runner, e
 // mayBeCache keeps a missing driver or a full GPU from costing the engines, which take minutes to build.
 func mayBeCache(err error) bool {
 	text := strings.ToLower(err.Error())
+	if strings.Contains(text, partialGraph) {
+		return false
+	}
 	return strings.Contains(text, "deserializ") || strings.Contains(text, "cache") || strings.Contains(text, "profile")
 }
 
@@ -135,7 +138,8 @@ func (m *Model) digestOfWeights() (string, error) {
 func digest(parts ...string) string {
 	sum := sha256.New()
 	for _, part := range parts {
-		_, _ = fmt.Fprintf(sum, "%d:%s", len(part), part)
+		fmt.Fprintf(sum, "%d:", len(part))
+		sum.Write([]byte(part))
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"hivis/infer"
 )
 
@@ -13,46 +15,74 @@ import (
 // freeSize, the height and width of NCHW inputs are freed too. The result may be wrong: run it against the original.
 func (m Model) FreeBatch(freeSize bool) Model {
 	weights, constants := m.initializers(), m.constants()
-	graph := m.graph.without(graphValueInfo) // the recorded inner shapes no longer hold
-	var added Message
-	for i, field := range graph {
+	var graph Message
+	for i, field := range m.graph.without(graphValueInfo) { // the recorded inner shapes no longer hold
+		edited := Message{field}
 		switch field.number {
 		case graphInput, graphOutput:
-			port := portOf(field.message())
-			if weights[port.Name] != nil || len(port.Shape) == 0 {
-				continue
+			if port := portOf(field.message()); weights[port.Name] == nil && len(port.Shape) > 0 {
+				edited = Message{freePort(field.number, port, freeSize)}
 			}
-			port.Shape[0] = -1
-			if freeSize && field.number == graphInput && len(port.Shape) == 4 {
-				port.Shape[2], port.Shape[3] = -1, -1
-			} else if freeSize && field.number == graphOutput && len(port.Shape) > 1 {
-				port.Shape[1+slices.Index(port.Shape[1:], slices.Max(port.Shape[1:]))] = -1 // the cells of the grid
-			}
-			graph[i] = Nested(field.number, valueInfo(port)...)
 		case graphNode:
-			node := field.message()
-			inputs := node.texts(nodeInput)
-			if node.text(nodeOperator) != "Reshape" || len(inputs) != 2 || constants[inputs[0]] != nil {
-				continue
-			}
-			if target := int64sOf(constants[inputs[1]]); len(target) > 1 && target[0] == 1 {
-				// -1 is "whatever is left", and may stand once. 0 is "as the input has it".
-				if slices.Contains(target, -1) {
-					target[0] = 0
-				} else {
-					target[0] = -1
-				}
-				name := fmt.Sprintf("hivis_shape_%d", i)
-				added = append(added, Initializer(name, target))
-				if m.envelope.get(modelIRVersion).value < 4 { // where every initializer must be an input too
-					added = append(added, Nested(graphInput, valueInfo(infer.Port{Name: name, Type: infer.Int64, Shape: []int64{int64(len(target))}})...))
-				}
-				// allowzero, the only attribute, would change what 0 means.
-				graph[i] = Nested(graphNode, append(node.without(nodeInput, nodeAttribute), Bytes(nodeInput, inputs[0]), Bytes(nodeInput, name))...)
+			node, name := field.message(), fmt.Sprintf("hivis_shape_%d", i)
+			switch inputs, operator := node.texts(nodeInput), node.text(nodeOperator); {
+			case len(inputs) == 0 || constants[inputs[0]] != nil:
+			case operator == "Reshape" && len(inputs) == 2 && forOnePicture(constants[inputs[1]]):
+				edited = m.freeReshape(node, name, int64sOf(constants[inputs[1]]))
+			case operator == "Resize" && len(inputs) == 4 && forOnePicture(constants[inputs[3]]):
+				edited = freeResize(node, name, int64sOf(constants[inputs[3]]))
 			}
 		}
+		graph = append(graph, edited...)
 	}
-	return Model{m.envelope, append(graph, added...)}
+	return Model{m.envelope, graph}
+}
+
+func forOnePicture(shape Message) bool {
+	sizes := int64sOf(shape)
+	return len(sizes) > 1 && sizes[0] == 1
+}
+
+func freePort(kind protowire.Number, port infer.Port, freeSize bool) Field {
+	port.Shape[0] = -1
+	if freeSize && kind == graphInput && len(port.Shape) == 4 {
+		port.Shape[2], port.Shape[3] = -1, -1
+	} else if freeSize && kind == graphOutput && len(port.Shape) > 1 {
+		port.Shape[1+slices.Index(port.Shape[1:], slices.Max(port.Shape[1:]))] = -1 // the cells of the grid
+	}
+	return Nested(kind, valueInfo(port)...)
+}
+
+func (m Model) freeReshape(node Message, name string, target []int64) Message {
+	// -1 is "whatever is left", and may stand once. 0 is "as the input has it".
+	if slices.Contains(target, -1) {
+		target[0] = 0
+	} else {
+		target[0] = -1
+	}
+	// allowzero, the only attribute, would change what 0 means.
+	edited := Message{Initializer(name, target), withLastInput(node.without(nodeAttribute), name)}
+	if m.envelope.get(modelIRVersion).value < 4 { // where every initializer must be an input too
+		edited = append(edited, Nested(graphInput, valueInfo(infer.Port{Name: name, Type: infer.Int64, Shape: []int64{int64(len(target))}})...))
+	}
+	return edited
+}
+
+// freeResize takes the first of the sizes, which simplifiers fold into a constant, from the input again.
+func freeResize(node Message, name string, sizes []int64) Message {
+	return Message{
+		Initializer(name+"_first", []int64{0}), Initializer(name+"_rest", sizes[1:]),
+		Node("Shape", name+"_input", []string{node.text(nodeInput)}),
+		Node("Gather", name+"_batch", []string{name + "_input", name + "_first"}),
+		Node("Concat", name, []string{name + "_batch", name + "_rest"}, IntAttribute("axis", 0)),
+		withLastInput(node, name),
+	}
+}
+
+func withLastInput(node Message, name string) Field {
+	inputs := node.all(nodeInput)
+	inputs[len(inputs)-1] = Bytes(nodeInput, name)
+	return Nested(graphNode, append(node.without(nodeInput), inputs...)...)
 }
 
 // constants returns the initializers, and the values of Constant nodes.

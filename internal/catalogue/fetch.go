@@ -27,7 +27,9 @@ const (
 // ErrUnreachable marks a download that failed at the other end or on the way.
 var ErrUnreachable = errors.New("the download failed")
 
-// Progress is told how many of a download's bytes are on disk.
+var errChecksum = errors.New("what came does not have the expected SHA-256")
+
+// Progress is told how many of a download's bytes are on disk. It may be nil.
 type Progress func(entry Entry, done int64)
 
 // Present reports whether the entry seems to be in the folder. Fetch makes sure.
@@ -77,6 +79,23 @@ func (e Entry) download(ctx context.Context, target string, progress Progress) e
 		return nil
 	}
 
+	earlier, err := part.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	err = e.complete(ctx, part, progress)
+	if earlier > 0 && errors.Is(err, errChecksum) { // the fault may be in what an earlier run left
+		err = e.complete(ctx, part, progress)
+	}
+	if err = cmp.Or(err, part.Sync()); err != nil {
+		return err
+	}
+	return os.Rename(part.Name(), target)
+}
+
+// complete downloads the rest of the file, and empties it if the whole is wrong. Removing it would let another hivis,
+// which waits for its lock, write to a file that has no name.
+func (e Entry) complete(ctx context.Context, part *os.File, progress Progress) error {
 	for resumes := 0; ; resumes++ {
 		added, err := e.extend(ctx, part, progress)
 		if err == nil {
@@ -87,12 +106,9 @@ func (e Entry) download(ctx context.Context, target string, progress Progress) e
 		}
 	}
 	if !e.isAt(part.Name()) {
-		return errors.Join(fmt.Errorf("%w: what came from %s does not have the expected SHA-256", ErrUnreachable, secret.URL(e.URL)), os.Remove(part.Name()))
+		return errors.Join(e.unreachable(errChecksum), part.Truncate(0))
 	}
-	if err := part.Sync(); err != nil {
-		return err
-	}
-	return os.Rename(part.Name(), target)
+	return nil
 }
 
 // extend appends what the server has beyond the end of the file.
@@ -130,7 +146,9 @@ func (e Entry) extend(ctx context.Context, part *os.File, progress Progress) (ad
 			return added, err
 		}
 		added += int64(count)
-		progress(e, have+added)
+		if progress != nil {
+			progress(e, have+added)
+		}
 		if readErr != nil && have+added < e.Bytes {
 			return added, e.unreachable(readErr)
 		}

@@ -16,6 +16,7 @@ import (
 	"hivis/internal/catalogue"
 	"hivis/internal/config"
 	"hivis/internal/engine"
+	"hivis/internal/secret"
 	"hivis/internal/suggest"
 )
 
@@ -34,10 +35,14 @@ func List(w io.Writer, folder string) error {
 // Pull downloads detectors, or checks the copies that are there, and prints their paths.
 func Pull(ctx context.Context, w io.Writer, loader engine.Loader, names []string) error {
 	for _, name := range names {
+		if name == catalogue.Vests {
+			fmt.Fprintln(w, name, "is built in")
+			continue
+		}
 		entry, listed := catalogue.Find(name)
 		if !listed {
 			nearest, _ := suggest.Nearest(name, catalogue.Names())
-			return fmt.Errorf("the catalogue has no such detector; did you mean %q? It has %s", nearest, strings.Join(catalogue.Names(), ", "))
+			return fmt.Errorf("%q is not in the catalogue; did you mean %q? It has %s", secret.URL(name), nearest, strings.Join(catalogue.Names(), ", "))
 		}
 		path, err := entry.Fetch(ctx, loader.Config.ModelsDir(), loader.Progress)
 		if err != nil {

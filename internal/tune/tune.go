@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"hivis/infer/onnx"
+	"hivis/internal/catalogue"
 	"hivis/internal/config"
 	"hivis/internal/engine"
 )
@@ -36,6 +39,7 @@ func Run(ctx context.Context, w io.Writer, loader engine.Loader, options Options
 	if err != nil {
 		return fmt.Errorf("%s: %w", options.Video, err)
 	}
+	fmt.Fprintln(w, "# alone: one request at a time. together: enough at once to fill every batch.\n#")
 	detector, err := options.choose(ctx, w, "detector", "frames", loader.Config.Detector.Model, detectorSubject(loader, samples))
 	if err != nil {
 		return err
@@ -47,6 +51,7 @@ func Run(ctx context.Context, w io.Writer, loader engine.Loader, options Options
 	fmt.Fprintf(w, "# This box carries about %d cameras like the sample (%dx%d) at %v fps, with %v people in view of each.\n",
 		options.cameras(detector, classifier, samples.decodeCores, runtime.GOMAXPROCS(0)), samples.frames[0].Width, samples.frames[0].Height, options.FPS, options.People)
 	fmt.Fprintf(w, "# That counts decoding, %.3f of a core for each, and leaves a fifth spare.\n", samples.decodeCores)
+	fmt.Fprintln(w, "# Set these keys in your configuration, and keep its others.")
 	printTOML(w, "detector", detector.settings)
 	printTOML(w, "classifier", classifier.settings)
 	return nil
@@ -67,7 +72,7 @@ func backends(m config.Model) []config.Model {
 
 func (o Options) choose(ctx context.Context, w io.Writer, name, unit string, base config.Model, s subject) (measurement, error) {
 	fmt.Fprintf(w, "# %s %s; %s a second, and milliseconds for each\n", name, engine.ShortName(base.Model), unit)
-	const columns = "# %-8s %-9s %5v %9v | %8v %7v %7v | %8v %7v %7v  %s\n"
+	const columns = "# %-8s %-9s %5v %9v | %8v %7v %7v | %8v %7v %7v%s\n"
 	fmt.Fprintf(w, columns, "provider", "precision", "batch", "instances", "alone", "p50", "p99", "together", "p50", "p99", "")
 	var reference []answer
 	var measured []measurement
@@ -79,13 +84,14 @@ func (o Options) choose(ctx context.Context, w io.Writer, name, unit string, bas
 			}
 			provider := cmp.Or(m.provider, settings.Provider)
 			if err != nil {
-				fmt.Fprintf(w, "# %-8s %-9s left out: %v\n", provider, settings.Precision, cmp.Or(errors.Unwrap(err), err))
-				break // its other variants would fail alike
+				cause := strings.Fields(cmp.Or(errors.Unwrap(err), err).Error()) // a second line would not be a comment
+				fmt.Fprintf(w, "# %-8s %-9s %5v %9v | left out: %s\n", provider, settings.Precision, settings.MaxBatchSize, settings.Instances, strings.Join(cause, " "))
+				break // its larger variants would fail alike
 			}
 			if slices.ContainsFunc(measured, func(other measurement) bool { return sameVariant(other.settings, m.settings) }) {
 				continue // the model's own batch limit made it a repeat
 			}
-			remark := "dropped: its results differ from the reference"
+			remark := "  dropped: its results differ from the reference"
 			if m.agrees {
 				remark, measured = "", append(measured, m)
 			}
@@ -145,7 +151,12 @@ func (o Options) cameras(detector, classifier measurement, decodeCores float64, 
 }
 
 func printTOML(w io.Writer, table string, m config.Model) {
-	fmt.Fprintf(w, "\n[%s]\nmodel = %q\n", table, m.Model)
+	_, listed := catalogue.Find(string(m.Model))
+	if path, err := filepath.Abs(string(m.Model)); err == nil && !listed && m.Model != catalogue.Vests && !m.OnTriton() {
+		fmt.Fprintf(w, "\n[%s]\nmodel = %q\n", table, path) // a relative one would start at the configuration's folder
+	} else {
+		fmt.Fprintf(w, "\n[%s]\nmodel = %q\n", table, m.Model)
+	}
 	if !m.OnTriton() {
 		fmt.Fprintf(w, "provider = %q\n", m.Provider)
 	}

@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_TEST := go test -race -timeout 30m $(TESTFLAGS)
+GO_TEST := go test -race -parallel 8 -timeout 30m $(TESTFLAGS)
 
 export ORT_LIBRARY ORT_BUILD
 export ORT_DISABLE_TELEMETRY := 1
@@ -36,10 +36,11 @@ test-setup: build share/hivis/vtest.avi
 test: test-setup
 	$(GO_TEST) -p 1 ./...
 
-# Against Triton, the makers' own Python packages, the real hub and the GPU build's option parser. It downloads gigabytes.
+# Against MediaMTX, Triton, the makers' own Python packages, the real hub and the GPU build's option parser. It downloads gigabytes.
 test-peers: test-setup
 	@scripts/peers.sh .tools
-	$(GO_TEST) -tags peers ./test/peers
+	@scripts/mediamtx.sh .tools/mediamtx
+	$(GO_TEST) -p 1 -tags peers ./test/peers ./test/cameras
 
 test-gpu: test-setup
 	$(GO_TEST) -tags gpu ./test/gpu

@@ -7,7 +7,7 @@ package capture
 import (
 	"context"
 	"errors"
-	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -16,23 +16,25 @@ import (
 	"hivis/vision"
 )
 
-const (
-	stallLimit = 8 * time.Second
-	// Cameras lock an account after a few bad logins.
-	loginRetry = 5 * time.Minute
-)
-
-var (
-	errStalled     = fmt.Errorf("no video for %v", stallLimit)
-	errUndecodable = errors.New("packets arrive, but none decodes: keyframes are far apart, or the codec is not the one declared")
-)
-
-// Options say where a camera is.
+// Options say where a camera is, and how to read it.
 type Options struct {
-	// URL is rtsp://, rtsps://, http://, https://, a file, a device under /dev/, or gst: and a GStreamer pipeline.
+	// URL is rtsp://, rtsps://, a URL that FFmpeg opens, a file, a device under /dev/, csi:// and a sensor's number, or
+	// gst: and a GStreamer pipeline.
 	URL string
-	// Username and Password are taken literally, and replace a login in the URL.
+	// Username and Password are taken literally, and replace those in the URL.
 	Username, Password string
+	// UDP carries RTSP's video over UDP instead of TCP.
+	UDP bool
+	// CAFile has the authorities to trust. Fingerprint is the SHA-256 of the one certificate to trust, for RTSPS.
+	CAFile, Fingerprint string
+	// Width and Height are the mode to ask of a USB or CSI camera.
+	Width, Height int
+	// Rotate turns the picture clockwise, by a multiple of 90 degrees.
+	Rotate int
+	// Decoder is AutoDecoder, which takes the first that proves itself, or one that must work.
+	Decoder string
+	// PacketsOnly is for a stream that is recorded and never looked at. Nothing is decoded.
+	PacketsOnly bool
 }
 
 // Status is a snapshot of a camera.
@@ -40,19 +42,25 @@ type Status struct {
 	Online        bool  // a picture has decoded on the present connection
 	Err           error // why not; nil while the first connection is being made
 	Codec         string
-	Width, Height int
+	Width, Height int // upright, with square pixels
+	Decoder       string
+	DecoderWhy    string // why no faster one is in use
 	// Unplayable says why browsers cannot play the camera's own packets. It is empty if they can.
 	Unplayable string
 
 	Frames     uint64 // pictures decoded
+	Damaged    uint64 // pictures lost on the way
 	Reconnects uint64
 	Overflows  uint64 // times that a reader of packets fell behind and skipped to a keyframe
 }
 
 // Camera is one live source. Its methods are safe for concurrent use.
 type Camera struct {
-	source  source
-	packets gop.Buffer
+	source   source
+	decoders []decoderKind // nil if nothing is decoded
+	quarters int
+	retry    backoff.Backoff
+	packets  gop.Buffer
 
 	mu      sync.Mutex
 	status  Status
@@ -66,30 +74,44 @@ func New(options Options) (*Camera, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newCamera(source), nil
-}
-
-func newCamera(source source) *Camera {
-	return &Camera{source: source, changed: make(chan struct{})}
+	if options.Rotate%90 != 0 {
+		return nil, errors.New("it can be rotated only by a multiple of 90 degrees")
+	}
+	c := &Camera{
+		source: source, quarters: (options.Rotate/90%4 + 4) % 4, changed: make(chan struct{}),
+		retry: backoff.Backoff{First: 250 * time.Millisecond, Longest: 2 * time.Second},
+	}
+	if !options.PacketsOnly {
+		c.decoders, err = decoderKinds(options.Decoder, os.DirFS("/"))
+	}
+	return c, err
 }
 
 // Run keeps the camera connected until the context ends.
 func (c *Camera) Run(ctx context.Context) error {
 	defer c.fail(errors.New("stopped"))
 	var clock timeline
-	retry := backoff.Backoff{First: 250 * time.Millisecond, Longest: 4 * time.Second}
+	// Cameras lock an account after a few bad logins.
+	loginRetry := backoff.Backoff{First: 5 * time.Minute, Longest: time.Hour}
+	loginWorked := false
 	for {
 		started := time.Now()
 		err := newConnection(c, &clock).run(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if c.Status().Online && time.Since(started) > retry.Longest {
-			retry.Reset()
+		if c.Status().Online {
+			loginWorked = true
+			loginRetry.Reset()
+			if time.Since(started) > c.retry.Longest {
+				c.retry.Reset()
+			}
 		}
-		delay := retry.Next()
-		if errors.Is(err, errLogin) {
-			delay = loginRetry
+		delay := c.retry.Next()
+		if errors.Is(err, errLogin) && loginWorked { // some refuse everyone while they boot
+			delay, loginWorked = 20*time.Second, false
+		} else if errors.Is(err, errLogin) {
+			delay = loginRetry.Next()
 		}
 		c.fail(err)
 		c.packets.Interrupt()

@@ -3,7 +3,6 @@ package capture
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"hivis/internal/av"
@@ -13,94 +12,106 @@ import (
 
 // connection is one run of a camera's source, with its decoder and its watchdog. It is the source's sink.
 type connection struct {
-	camera  *Camera
-	clock   *timeline
-	browser browserCheck
-
-	started     time.Time
-	lastVideo   atomic.Int64 // since started
-	lastPicture atomic.Int64
+	camera   *Camera
+	clock    *timeline
+	browser  browserCheck
+	watchdog watchdog
+	started  time.Time
+	end      context.CancelCauseFunc
+	refused  bool // a picture was too large, so nothing more may reach a decoder
 }
 
 func newConnection(camera *Camera, clock *timeline) *connection {
 	clock.restart()
-	return &connection{camera: camera, clock: clock, started: time.Now()}
+	c := &connection{camera: camera, clock: clock, started: time.Now()}
+	c.watchdog.lastVideo, c.browser.turned = c.started, camera.quarters != 0
+	return c
 }
 
 // run returns why the connection ended.
 func (c *connection) run(ctx context.Context) error {
-	ctx, end := context.WithCancelCause(ctx)
-	_, packets := c.camera.packets.Subscribe(ctx)
+	ctx, c.end = context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
-	helpers.Go(func() { end(c.decode(ctx, packets)) })
-	helpers.Go(func() { end(c.watch(ctx)) })
-	end(c.camera.source.run(ctx, c))
+	if c.camera.decoders != nil {
+		_, packets := c.camera.packets.Subscribe(ctx)
+		helpers.Go(func() { c.end(c.decode(ctx, packets)) })
+	}
+	helpers.Go(func() { c.end(c.watch(ctx)) })
+	c.end(c.camera.source.run(ctx, c))
 	helpers.Wait()
 	return context.Cause(ctx)
 }
 
 func (c *connection) packet(packet vision.Packet) {
-	c.stamp(&c.lastVideo)
+	if err := checkSize(packet); err != nil || c.refused {
+		c.refused = true
+		c.end(err)
+		return
+	}
+	c.watchdog.video(packet.Key)
 	shift := c.clock.place(packet.PTS, packet.Arrived) - packet.PTS
 	packet.PTS, packet.DTS = packet.PTS+shift, packet.DTS+shift
 	if c.browser.observe(packet) {
 		c.camera.update(func(s *Status) { s.Codec, s.Unplayable = packet.Stream.Codec, c.browser.problem })
 	}
 	c.camera.packets.Write(packet)
+	if c.camera.decoders == nil {
+		c.watchdog.picture()
+		c.camera.update(func(s *Status) { s.Online, s.Err = true, nil })
+	}
 }
 
 func (c *connection) picture(picture *av.Picture) {
-	c.stamp(&c.lastVideo)
+	c.watchdog.video(true)
 	now := time.Now()
 	picture.PTS = c.clock.place(now.Sub(c.started), now)
 	c.camera.update(func(s *Status) { s.Codec, s.Unplayable = "raw", "the source delivers raw pictures" })
-	c.publish(picture, now)
+	c.publish(picture, 0, now, func(*Status) {})
 }
 
-func (c *connection) gap() { c.camera.packets.Interrupt() }
+func (c *connection) gap() {
+	c.watchdog.video(true)
+	c.camera.packets.Interrupt()
+	c.camera.update(func(s *Status) { s.Damaged++ })
+}
 
 func (c *connection) rewind() { c.clock.restart() }
 
-func (c *connection) publish(picture *av.Picture, arrived time.Time) {
-	c.stamp(&c.lastPicture)
+func (c *connection) publish(picture *av.Picture, quarters int, arrived time.Time, also func(*Status)) {
+	c.watchdog.picture()
+	quarters += c.camera.quarters
 	c.camera.update(func(s *Status) {
 		s.Online, s.Err = true, nil
-		s.Width, s.Height = picture.Size()
+		s.Width, s.Height = uprightSize(picture, quarters)
 		s.Frames++
-		c.camera.newest.take(picture, arrived)
+		also(s)
+		c.camera.newest.take(picture, quarters, arrived)
 	})
 }
 
 func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) error {
-	decoder := streamDecoder{threads: 1}
+	decoder := streamDecoder{kinds: c.camera.decoders}
 	defer decoder.close()
+	describe := func(s *Status) { s.Decoder, s.DecoderWhy = decoder.chosen.name, decoder.why }
 	for packet := range packets {
 		if ctx.Err() != nil {
 			break
 		}
-		if err := decoder.decode(packet, func(picture *av.Picture) { c.publish(picture, packet.Arrived) }); err != nil {
+		emit := func(picture *av.Picture) { c.publish(picture, packet.Stream.Quarters, packet.Arrived, describe) }
+		if err := decoder.decode(packet, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// watch counts only video, since a dead camera's audio and keep-alives can go on. Waiting for a keyframe is reported,
-// but is no reason to hang up.
 func (c *connection) watch(ctx context.Context) error {
-	for backoff.Sleep(ctx, 500*time.Millisecond) {
-		switch silent := c.since(&c.lastVideo); {
-		case silent > stallLimit:
-			return errStalled
-		case silent < time.Second && c.since(&c.lastPicture) > stallLimit:
-			c.camera.fail(errUndecodable)
+	for backoff.Sleep(ctx, 250*time.Millisecond) {
+		if hangUp, fault := c.watchdog.check(); hangUp {
+			return fault
+		} else if fault != nil {
+			c.camera.fail(fault)
 		}
 	}
 	return nil
-}
-
-func (c *connection) stamp(moment *atomic.Int64) { moment.Store(int64(time.Since(c.started))) }
-
-func (c *connection) since(moment *atomic.Int64) time.Duration {
-	return time.Since(c.started) - time.Duration(moment.Load())
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bluenviron/gortsplib/v5/pkg/format"
 	"github.com/bluenviron/gortsplib/v5/pkg/format/rtph264"
 	"github.com/bluenviron/gortsplib/v5/pkg/format/rtph265"
+	"github.com/bluenviron/gortsplib/v5/pkg/format/rtpmjpeg"
 	"github.com/pion/rtp"
 
 	"hivis/vision"
@@ -25,6 +25,7 @@ const (
 	keySlice
 	otherSlice
 	otherUnit
+	foreignUnit // no stream of this codec has it
 )
 
 func h264Kind(header byte) unitKind {
@@ -35,8 +36,10 @@ func h264Kind(header byte) unitKind {
 		return pictureParameters
 	case kind == 5:
 		return keySlice
-	case kind >= 1 && kind <= 4:
+	case kind == 1:
 		return otherSlice
+	case kind >= 2 && kind <= 4: // H.265's headers read as these
+		return foreignUnit
 	}
 	return otherUnit
 }
@@ -59,8 +62,8 @@ type depacketizer struct {
 	out        sink
 	stream     *vision.Stream
 	unpack     func(*rtp.Packet) ([][]byte, error)
-	kindOf     func(header byte) unitKind
-	parameters [keySlice][]byte // in Annex B form, by kind
+	kindOf     func(header byte) unitKind // nil for MJPEG
+	parameters [keySlice][]byte           // in Annex B form, by kind
 
 	started   bool
 	sequence  uint16
@@ -73,22 +76,22 @@ type depacketizer struct {
 	damaged       bool
 }
 
-// newDepacketizer returns nil for a format that is not H.264 or H.265.
-func newDepacketizer(offered format.Format, out sink) *depacketizer {
-	d := &depacketizer{out: out}
-	var declared [][]byte
-	switch f := offered.(type) {
-	case *format.H264:
-		// Mode 1 takes in mode 0, and cameras that declare neither send fragments.
-		d.stream, d.kindOf, d.unpack = &vision.Stream{Codec: vision.H264}, h264Kind, (&rtph264.Decoder{PacketizationMode: 1}).Decode
-		declared = [][]byte{f.SPS, f.PPS}
-	case *format.H265:
-		d.stream, d.kindOf, d.unpack = &vision.Stream{Codec: vision.H265}, h265Kind, (&rtph265.Decoder{}).Decode
-		declared = [][]byte{f.VPS, f.SPS, f.PPS}
+func newDepacketizer(o offer, out sink) *depacketizer {
+	d := &depacketizer{out: out, stream: &vision.Stream{Codec: o.codec}}
+	switch o.codec {
+	case vision.H264:
+		d.kindOf, d.unpack = h264Kind, (&rtph264.Decoder{PacketizationMode: 1}).Decode
+	case vision.H265:
+		d.kindOf, d.unpack = h265Kind, (&rtph265.Decoder{}).Decode
 	default:
-		return nil
+		jpeg := &rtpmjpeg.Decoder{}
+		d.unpack = func(packet *rtp.Packet) ([][]byte, error) {
+			image, err := jpeg.Decode(packet)
+			return [][]byte{image}, err
+		}
+		return d
 	}
-	for _, unit := range declared {
+	for _, unit := range o.parameters {
 		d.add(unit)
 	}
 	d.reset()
@@ -109,9 +112,10 @@ func (d *depacketizer) push(packet *rtp.Packet) {
 
 	// With the marker set, the library hands over units at once, so each keeps its own timestamp.
 	marked := *packet
-	marked.Marker = true
+	marked.Marker = marked.Marker || d.kindOf != nil
 	units, err := d.unpack(&marked)
-	if err != nil && !errors.Is(err, rtph264.ErrMorePacketsNeeded) && !errors.Is(err, rtph265.ErrMorePacketsNeeded) && len(packet.Payload) > 0 {
+	unfinished := errors.Is(err, rtph264.ErrMorePacketsNeeded) || errors.Is(err, rtph265.ErrMorePacketsNeeded) || errors.Is(err, rtpmjpeg.ErrMorePacketsNeeded)
+	if err != nil && !unfinished && len(packet.Payload) > 0 {
 		d.damaged = true
 	}
 	for _, unit := range units {
@@ -126,6 +130,10 @@ func (d *depacketizer) add(unit []byte) {
 	if len(unit) == 0 {
 		return
 	}
+	if d.kindOf == nil {
+		d.data, d.hasSlice, d.key = unit, true, true
+		return
+	}
 	kind := d.kindOf(unit[0])
 	into := &d.data
 	if kind < keySlice {
@@ -134,13 +142,15 @@ func (d *depacketizer) add(unit []byte) {
 			*into, d.fresh[kind] = nil, true
 		}
 	}
-	if len(*into)+len(unit) > maxPictureBytes {
+	if len(*into)+len(unit) > maxPictureBytes || kind == foreignUnit {
 		d.damaged = true
 		return
 	}
 	*into = append(append(*into, 0, 0, 0, 1), unit...)
 	d.hasSlice = d.hasSlice || kind == keySlice || kind == otherSlice
-	d.key = d.key || kind == keySlice
+	// Some cameras never send an IDR picture, and mark where decoding can begin with a recovery point instead.
+	recovery := d.stream.Codec == vision.H264 && len(unit) > 1 && unit[0]&0x1f == 6 && unit[1] == 6
+	d.key = d.key || kind == keySlice || recovery
 }
 
 func (d *depacketizer) finish() {

@@ -9,12 +9,14 @@ import (
 
 // newestPicture holds a camera's last decoded picture by reference, so pictures that nobody asks for are never copied.
 type newestPicture struct {
-	picture *av.Picture
-	pts     time.Duration
-	arrived time.Time
+	picture  *av.Picture
+	quarters int
+	orienter orienter
+	pts      time.Duration
+	arrived  time.Time
 }
 
-func (n *newestPicture) take(picture *av.Picture, arrived time.Time) {
+func (n *newestPicture) take(picture *av.Picture, quarters int, arrived time.Time) {
 	if n.picture == nil {
 		n.picture = av.NewPicture()
 	}
@@ -23,7 +25,7 @@ func (n *newestPicture) take(picture *av.Picture, arrived time.Time) {
 	if !n.arrived.IsZero() {
 		n.picture.PTS = max(n.picture.PTS, n.pts+time.Millisecond)
 	}
-	n.pts, n.arrived = n.picture.PTS, arrived
+	n.pts, n.quarters, n.arrived = n.picture.PTS, quarters, arrived
 }
 
 func (n *newestPicture) isIn(frame *vision.Frame) bool {
@@ -32,7 +34,7 @@ func (n *newestPicture) isIn(frame *vision.Frame) bool {
 
 func (n *newestPicture) copyTo(frame *vision.Frame) error {
 	frame.Time = n.arrived
-	return n.picture.Store(frame)
+	return n.orienter.store(n.picture, n.quarters, frame)
 }
 
 func (n *newestPicture) drop() {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,12 @@ import (
 	"gocv.io/x/gocv"
 
 	"hivis/internal/av"
+	"hivis/internal/gst"
+	"hivis/internal/opencvlog"
+	"hivis/internal/secret"
 )
+
+func init() { opencvlog.Silence() }
 
 // openCVSource reads raw pictures from a V4L2 device or a GStreamer pipeline.
 //
@@ -25,7 +31,7 @@ type openCVSource struct {
 	busy chan struct{} // holds a token while a reader runs
 }
 
-func newDeviceSource(path string) *openCVSource {
+func newDeviceSource(path string, width, height int) *openCVSource {
 	return &openCVSource{busy: make(chan struct{}, 1), open: func() (*gocv.VideoCapture, error) {
 		device, err := filepath.EvalSymlinks(path) // a by-id link moves when cameras are plugged in again
 		if err != nil {
@@ -39,19 +45,41 @@ func newDeviceSource(path string) *openCVSource {
 			return nil, err
 		}
 		_ = file.Close() // opened only for a better message than OpenCV's
-		return openCapture(device, gocv.VideoCaptureV4L2, device+" is busy, or is not a camera")
+		capture, err := openCapture(device, gocv.VideoCaptureV4L2, device+" is busy, or is not a camera")
+		if err == nil && width > 0 { // USB 2 carries large pictures at full rate only as MJPEG
+			capture.Set(gocv.VideoCaptureFOURCC, capture.ToCodec("MJPG"))
+			capture.Set(gocv.VideoCaptureFrameWidth, float64(width))
+			capture.Set(gocv.VideoCaptureFrameHeight, float64(height))
+		}
+		return capture, err
 	}}
 }
 
+func csiPipeline(sensor string, width, height int) string {
+	return fmt.Sprintf("nvarguscamerasrc sensor-id=%s ! video/x-raw(memory:NVMM),format=NV12,width=%d,height=%d,framerate=30/1 ! nvvidconv ! video/x-raw,format=BGRx",
+		sensor, cmp.Or(width, 1920), cmp.Or(height, 1080))
+}
+
+// OpenCV throws on formats that it does not know, which would abort the process, so the end of a pipeline is ours.
+const pipelineEnd = " ! videoconvert ! video/x-raw,format=BGR,width=[16,8192],height=[16,4608] ! appsink drop=true max-buffers=1"
+
 func newPipelineSource(pipeline string) (*openCVSource, error) {
 	elements := strings.Split(pipeline, "!")
-	if last := strings.TrimSpace(elements[len(elements)-1]); strings.TrimSpace(elements[0]) == "" || last == "" {
+	if strings.HasPrefix(strings.TrimSpace(elements[len(elements)-1]), "appsink") {
+		elements = elements[:len(elements)-1]
+	}
+	pipeline = strings.Join(elements, "!")
+	if len(elements) == 0 || strings.TrimSpace(elements[0]) == "" || strings.TrimSpace(elements[len(elements)-1]) == "" {
 		return nil, errors.New("the GStreamer pipeline is empty at one end")
-	} else if !strings.HasPrefix(last, "appsink") {
-		pipeline += " ! videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1"
+	}
+	if strings.Contains(pipeline, "appsink") || strings.Contains(pipeline, "opencvsink") {
+		return nil, errors.New("the GStreamer pipeline may have an appsink only at its end")
 	}
 	return &openCVSource{busy: make(chan struct{}, 1), open: func() (*gocv.VideoCapture, error) {
-		return openCapture(pipeline, gocv.VideoCaptureGstreamer, "the GStreamer pipeline did not start; try it with gst-launch-1.0")
+		if err := gst.Check(pipeline + pipelineEnd); err != nil {
+			return nil, fmt.Errorf("GStreamer: %s", secret.URL(err.Error()))
+		}
+		return openCapture(pipeline+pipelineEnd, gocv.VideoCaptureGstreamer, "the GStreamer pipeline gives no video of up to 8192x4608; try it with gst-launch-1.0")
 	}}, nil
 }
 

@@ -4,20 +4,24 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/url"
 	"time"
 
 	"hivis/internal/av"
 	"hivis/internal/backoff"
 )
 
-// playbackSource plays a file or an HTTP URL in real time, over and over.
-type playbackSource struct{ location string }
+// playbackSource reads whatever FFmpeg opens. What has an end is played in real time, over and over.
+type playbackSource struct {
+	location, caFile string
+	user             *url.Userinfo
+}
 
 func (s *playbackSource) run(ctx context.Context, out sink) error {
 	for {
 		err := s.playOnce(ctx, out)
 		if errors.Is(err, av.ErrUnauthorized) {
-			return errLogin
+			return loginRefused(s.user)
 		}
 		if err != nil {
 			return err
@@ -27,13 +31,13 @@ func (s *playbackSource) run(ctx context.Context, out sink) error {
 }
 
 func (s *playbackSource) playOnce(ctx context.Context, out sink) error {
-	demuxer, err := av.OpenDemuxer(ctx, s.location)
+	demuxer, err := av.OpenDemuxerTrusting(ctx, s.location, s.caFile)
 	if err != nil {
 		return err
 	}
 	defer demuxer.Close()
 
-	selfPaced := demuxer.Untimed() && av.IsHTTP(s.location)
+	live := demuxer.Live()
 	opened := time.Now()
 	var pace pacer
 	for count := 0; ; count++ {
@@ -41,15 +45,18 @@ func (s *playbackSource) playOnce(ctx context.Context, out sink) error {
 		switch {
 		case errors.Is(err, io.EOF) && count == 0:
 			return errors.New("it holds no video")
+		case errors.Is(err, io.EOF) && live && count > 1: // a single picture is a snapshot, to be asked for again
+			return errors.New("the stream has ended")
 		case errors.Is(err, io.EOF):
 			// The last picture gets its time on screen, and a one-picture source does not spin.
 			backoff.Sleep(ctx, max(pace.until(demuxer.End()), 100*time.Millisecond-time.Since(opened)))
 			return context.Cause(ctx)
 		case err != nil:
 			return err
-		case selfPaced:
+		case live && demuxer.Untimed():
 			packet.PTS = time.Since(opened)
 			packet.DTS = packet.PTS
+		case live:
 		case !backoff.Sleep(ctx, pace.until(packet.DTS)):
 			return context.Cause(ctx)
 		}

@@ -30,17 +30,21 @@ func (r *Recording) Duration() time.Duration { return r.demuxer.Duration() }
 // Play calls visit for each picture, in order, until it returns an error. Only pictures that visit loads are copied.
 // A damaged file gives every picture that it can, and then an error.
 func (r *Recording) Play(visit func(pts time.Duration, load func(*vision.Frame) error) error) error {
-	decoder := streamDecoder{}
+	decoder := streamDecoder{kinds: []decoderKind{softwareDecoder(0)}}
+	var upright orienter
 	defer decoder.close()
 	var pictures int
 	var stop error
 	emit := func(picture *av.Picture) {
 		if pictures++; stop == nil {
-			stop = visit(picture.PTS, picture.Store)
+			stop = visit(picture.PTS, func(frame *vision.Frame) error { return upright.store(picture, decoder.stream.Quarters, frame) })
 		}
 	}
 	for stop == nil {
 		packet, err := r.demuxer.Read()
+		if err == nil {
+			err = checkSize(packet)
+		}
 		if err == nil {
 			err = decoder.decode(packet, emit)
 		}

@@ -1,98 +1,159 @@
 package capture
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
-	"syscall"
+	"time"
 
 	"github.com/bluenviron/gortsplib/v5"
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
 	"github.com/bluenviron/gortsplib/v5/pkg/description"
 	"github.com/bluenviron/gortsplib/v5/pkg/liberrors"
-
-	"hivis/internal/secret"
 )
 
-// rtspSource receives H.264 or H.265 over TCP.
-type rtspSource struct{ address *url.URL }
+const (
+	// Short, so that a camera that comes back is not left waiting for the kernel's ever rarer retries.
+	dialLimit     = 3 * time.Second
+	mostRedirects = 3
+)
+
+// rtspSource receives H.264, H.265 or MJPEG.
+type rtspSource struct {
+	address *url.URL
+	udp     bool
+	tls     *tls.Config
+}
+
+// rtspSession is one run of the source. The client calls its hooks one at a time.
+type rtspSession struct {
+	client    *gortsplib.Client
+	login     login
+	method    base.Method // of the last request
+	offer     offer
+	redirects int
+	localHost string
+}
 
 func (s *rtspSource) run(ctx context.Context, out sink) error {
 	transport := gortsplib.ProtocolTCP
-	client := &gortsplib.Client{
-		Scheme:    s.address.Scheme,
-		Host:      s.address.Host,
-		Protocol:  &transport,
-		UserAgent: "hivis",
+	if s.udp {
+		transport = gortsplib.ProtocolUDP
+	}
+	session := &rtspSession{login: login{user: s.address.User, host: s.address.Hostname()}}
+	session.client = &gortsplib.Client{
+		Scheme: s.address.Scheme, Host: s.address.Host, Protocol: &transport, TLSConfig: s.tls, UserAgent: "hivis",
+		AnyPortEnable: true,
+		DialContext:   session.dial, ListenPacket: session.listen,
+		OnRequest: session.beforeRequest, OnResponse: session.afterResponse,
+		// The watchdog is the judge of silence.
+		InitialUDPReadTimeout: 2 * stallLimit,
 		// Left unset, these write to the standard logger. The depacketizer sees losses for itself.
-		OnPacketsLost: func(uint64) {},
-		OnDecodeError: func(error) {},
+		OnPacketsLost: func(uint64) {}, OnDecodeError: func(error) {}, OnTransportSwitch: func(error) {},
 	}
-	if err := client.Start(); err != nil {
-		return s.explain(err)
+	if err := session.client.Start(); err != nil {
+		return explainRTSP(err, s.address)
 	}
-	defer client.Close()
-	defer context.AfterFunc(ctx, client.Close)()
-	return s.explain(s.play(client, out))
+	defer session.client.Close()
+	defer context.AfterFunc(ctx, session.client.Close)()
+	address := *s.address
+	address.User = nil
+	return explainRTSP(session.play((*base.URL)(&address), out), s.address)
 }
 
-func (s *rtspSource) play(client *gortsplib.Client, out sink) error {
-	session, _, err := client.Describe((*base.URL)(s.address))
+func (s *rtspSession) play(address *base.URL, out sink) error {
+	var described *description.Session
+	err := s.withLogin(func() (err error) {
+		described, _, err = s.client.Describe(address)
+		return err
+	})
+	if s.offer.codec == "" && s.offer.others != nil {
+		return fmt.Errorf("no video in H.264, H.265 or MJPEG; the camera offers %s", cmp.Or(strings.Join(s.offer.others, ", "), "nothing"))
+	}
 	if err != nil {
 		return err
 	}
-	for _, media := range session.Medias {
-		for _, format := range media.Formats {
-			depacketizer := newDepacketizer(format, out)
-			if depacketizer == nil {
-				continue
-			}
-			if _, err := client.Setup(session.BaseURL, media, 0, 0); err != nil {
-				return err
-			}
-			client.OnPacketRTP(media, format, depacketizer.push)
-			if _, err := client.Play(nil); err != nil {
-				return err
-			}
-			return client.Wait()
-		}
+	media := described.Medias[0]
+	if err := s.withLogin(func() error { return second(s.client.Setup(described.BaseURL, media, 0, 0)) }); err != nil {
+		return err
 	}
-	return fmt.Errorf("no H.264 or H.265 video; the camera offers %s", offeredCodecs(session))
+	s.client.OnPacketRTP(media, media.Formats[0], newDepacketizer(s.offer, out).push)
+	if err := s.withLogin(func() error { return second(s.client.Play(nil)) }); err != nil {
+		return err
+	}
+	return s.client.Wait()
 }
 
-func offeredCodecs(session *description.Session) string {
-	var names []string
-	for _, media := range session.Medias {
-		for _, format := range media.Formats {
-			names = append(names, format.Codec())
+func second[T any](_ T, err error) error { return err }
+
+// withLogin repeats a request that was refused only for want of an answer to a challenge.
+func (s *rtspSession) withLogin(request func() error) error {
+	err := request()
+	for range 3 {
+		status, refused := errors.AsType[liberrors.ErrClientBadStatusCode](err)
+		if !refused || status.Code != base.StatusUnauthorized || !s.login.again {
+			break
 		}
+		err = request()
 	}
-	return strings.Join(names, ", ")
+	return err
 }
 
-// explain puts a failure in the installer's words. They stay the same from try to try, so they are logged once.
-func (s *rtspSource) explain(err error) error {
-	var status liberrors.ErrClientBadStatusCode
-	var lookup *net.DNSError
-	var network *net.OpError
-	switch {
-	case errors.As(err, &status) && (status.Code == base.StatusUnauthorized || status.Code == base.StatusForbidden):
-		return errLogin
-	case errors.As(err, &status) && status.Code == base.StatusNotFound:
-		return fmt.Errorf("%s has no stream at that path", s.address.Host)
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("%s refused the connection", s.address.Host)
-	case errors.As(err, &lookup):
-		return fmt.Errorf("the name %s does not resolve", s.address.Hostname())
-	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%s closed the connection", s.address.Host)
-	case errors.As(err, &network):
-		return fmt.Errorf("%s: %w", s.address.Host, network.Err)
+func (s *rtspSession) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	connection, err := (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
+	if err == nil {
+		s.localHost, _, _ = net.SplitHostPort(connection.LocalAddr().String())
 	}
-	// The library's own errors can quote the URL.
-	return errors.New(secret.URL(err.Error()).String())
+	return connection, err
+}
+
+// listen opens the UDP ports only on the interface that faces the camera, with room for a keyframe's burst.
+func (s *rtspSession) listen(network, address string) (net.PacketConn, error) {
+	_, port, _ := net.SplitHostPort(address)
+	socket, err := net.ListenPacket(network, net.JoinHostPort(s.localHost, port))
+	if udp, isUDP := socket.(*net.UDPConn); isUDP {
+		_ = udp.SetReadBuffer(4 << 20) // the kernel gives what it allows
+	}
+	return socket, err
+}
+
+func (s *rtspSession) beforeRequest(request *base.Request) {
+	s.method = request.Method
+	s.login.sign(request)
+}
+
+var sessionTimeout = regexp.MustCompile(`timeout=\s*(\d{1,6})`)
+
+// afterResponse sees each response before the client uses it, and may mend it.
+func (s *rtspSession) afterResponse(response *base.Response) {
+	s.login.read(response)
+	if response.Header == nil {
+		response.Header = base.Header{}
+	}
+	if len(response.Header["Location"]) > 0 {
+		if s.redirects++; s.redirects > mostRedirects {
+			delete(response.Header, "Location")
+		}
+	}
+	// The client keeps alive once a timeout, less five seconds. Thrice leaves room for one that meets a new nonce.
+	if values := response.Header["Session"]; len(values) == 1 {
+		id, _, _ := strings.Cut(values[0], ";")
+		seconds := 60
+		if match := sessionTimeout.FindStringSubmatch(values[0]); match != nil {
+			seconds, _ = strconv.Atoi(match[1])
+		}
+		values[0] = fmt.Sprintf("%s;timeout=%d", id, min(seconds, 60)/3+5)
+	}
+	if s.method == base.Describe && response.StatusCode == base.StatusOK {
+		s.offer = readOffer(string(response.Body))
+		s.offer.others = append([]string{}, s.offer.others...) // not nil: there was a description
+		response.Header["Content-Type"], response.Body = base.HeaderValue{"application/sdp"}, []byte(s.offer.sdp)
+	}
 }

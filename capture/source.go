@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
@@ -9,6 +11,7 @@ import (
 	"strings"
 
 	"hivis/internal/av"
+	"hivis/internal/files"
 	"hivis/internal/secret"
 	"hivis/vision"
 )
@@ -22,15 +25,15 @@ type source interface {
 type sink interface {
 	packet(vision.Packet)
 	picture(*av.Picture)
-	gap()    // packets were lost
+	gap()    // a picture was lost or damaged
 	rewind() // timestamps start again
 }
 
 var (
-	errLogin = errors.New("the camera refused the user name or password (special characters are safest in the username and password keys)")
-
 	// A path is unlikely to start like these, and a mistyped URL is likely to.
-	looksLikeURL = regexp.MustCompile(`(?i)^\s*([a-z][a-z0-9+.-]*(:/|//)|(rtsps?|https?)\b[:;]|[^/]*:.*@)`)
+	looksLikeURL = regexp.MustCompile(`(?i)^\s*([a-z][a-z0-9+.-]*:/|(rtsps?|https?)(//|[:;])|[^/]*:.*@)`)
+	csiAddress   = regexp.MustCompile(`^csi://(\d{1,2})$`)
+	sha256Hex    = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
 const pipelinePrefix = "gst:"
@@ -53,10 +56,14 @@ func newSource(options Options) (source, error) {
 		return nil, errors.New("it holds a control character")
 	case strings.HasPrefix(location, pipelinePrefix):
 		return newPipelineSource(strings.TrimPrefix(location, pipelinePrefix))
+	case csiAddress.MatchString(location):
+		return newPipelineSource(csiPipeline(csiAddress.FindStringSubmatch(location)[1], options.Width, options.Height))
 	case isDevice(location):
-		return newDeviceSource(location), nil
+		return newDeviceSource(location, options.Width, options.Height), nil
 	case IsFile(location):
 		return &playbackSource{location: location}, nil
+	case strings.HasPrefix(location, "file:///"):
+		return nil, errors.New("give a file's plain path, without file://")
 	}
 
 	address, err := secret.URL(location).Parse()
@@ -64,17 +71,36 @@ func newSource(options Options) (source, error) {
 		return nil, err
 	}
 	if options.Username != "" || options.Password != "" {
-		name := options.Username
-		if name == "" {
-			name = address.User.Username()
+		inURL, _ := address.User.Password()
+		address.User = url.UserPassword(cmp.Or(options.Username, address.User.Username()), cmp.Or(options.Password, inURL))
+	}
+	switch {
+	case address.Scheme == "rtsp" || address.Scheme == "rtsps":
+		trust, err := trustOf(options)
+		return &rtspSource{address: address, udp: options.UDP, tls: trust}, err
+	case av.IsURL(address.Scheme + "://"):
+		return &playbackSource{location: address.String(), user: address.User, caFile: options.CAFile}, nil
+	}
+	return nil, fmt.Errorf("%s:// is not supported; use rtsp://, http://, another protocol of FFmpeg's, a file's path, /dev/videoN, csi://N or gst:PIPELINE", address.Scheme)
+}
+
+// trustOf says which certificates an RTSPS camera may show. Most sign their own, which only a fingerprint can vouch for.
+func trustOf(options Options) (*tls.Config, error) {
+	if options.Fingerprint == "" {
+		if options.CAFile == "" {
+			return nil, nil
 		}
-		address.User = url.UserPassword(name, options.Password)
+		authorities, err := files.ReadAuthorities(options.CAFile)
+		return &tls.Config{RootCAs: authorities}, err
 	}
-	switch address.Scheme {
-	case "rtsp", "rtsps":
-		return &rtspSource{address: address}, nil
-	case "http", "https":
-		return &playbackSource{location: address.String()}, nil
+	pinned := strings.ToLower(strings.ReplaceAll(options.Fingerprint, ":", ""))
+	if !sha256Hex.MatchString(pinned) {
+		return nil, errors.New("its fingerprint is not a SHA-256 of 64 hex digits")
 	}
-	return nil, fmt.Errorf("%s:// is not supported; use rtsp://, rtsps://, http://, https://, a file's path, /dev/videoN or gst:PIPELINE", address.Scheme)
+	return &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if shown := fingerprintOf(state.PeerCertificates[0].Raw); shown != pinned {
+			return fmt.Errorf("the camera's certificate has the fingerprint %s, which is not the one that is set", shown)
+		}
+		return nil
+	}}, nil
 }

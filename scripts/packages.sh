@@ -9,10 +9,11 @@ case "${1:?usage: packages.sh build|test|lint}" in
 build)
 	wanted=(ca-certificates g++ pkg-config python3-pip unzip
 		libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libopencv-dev
-		gstreamer1.0-plugins-base gstreamer1.0-plugins-good)
+		libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good)
+	[ ! -e /etc/nv_tegra_release ] || wanted+=(gstreamer1.0-plugins-bad) # the parsers before Jetson's decoder
 	;;
 test)
-	wanted=(ffmpeg mosquitto)
+	wanted=(ffmpeg mosquitto gstreamer1.0-libav gstreamer1.0-plugins-bad)
 	if ! command -v chromium chromium-browser google-chrome >/dev/null; then
 		if [ "$distribution" = ubuntu ]; then wanted+=(chromium-browser); else wanted+=(chromium); fi
 	fi

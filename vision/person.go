@@ -68,7 +68,21 @@ type Result struct {
 	PTS           time.Duration
 	Width, Height int
 	People        []Person
+	Picture       Condition
 }
+
+// Condition is something about a whole picture that limits what can be seen in it. It is empty for a good one.
+type Condition string
+
+// The conditions.
+const (
+	Frozen   Condition = "frozen"
+	Covered  Condition = "covered"
+	Infrared Condition = "infrared"
+)
+
+// Blind reports a picture in which nobody could be seen.
+func (c Condition) Blind() bool { return c == Frozen || c == Covered }
 
 // Counts are the people in a frame, by verdict.
 type Counts struct {

@@ -24,13 +24,15 @@ const (
 )
 
 type commands struct {
-	Run     runCommand     `cmd:"" help:"Run the daemon."`
-	Demo    demoCommand    `cmd:"" help:"Run the daemon with no configuration, on sample footage or the given sources."`
-	Check   checkCommand   `cmd:"" help:"Check a configuration, and print it with its defaults and without its secrets."`
-	Analyze analyzeCommand `cmd:"" help:"Analyse videos, images or folders, and print JSON Lines."`
-	Eval    evalCommands   `cmd:"" help:"Score the classifier or the tracker on labelled data."`
-	Models  modelsCommands `cmd:"" help:"List, download, inspect and export models."`
-	Tune    tuneCommand    `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`
+	Run      runCommand      `cmd:"" help:"Run the daemon."`
+	Demo     demoCommand     `cmd:"" help:"Run the daemon with no configuration, on sample footage or the given sources."`
+	Check    checkCommand    `cmd:"" help:"Check a configuration, and print it with its defaults and without its secrets."`
+	Probe    probeCommand    `cmd:"" help:"Say what a camera sends, and what to change in its settings."`
+	Discover discoverCommand `cmd:"" help:"Find ONVIF cameras, and print [[camera]] tables for them."`
+	Analyze  analyzeCommand  `cmd:"" help:"Analyse videos, images or folders, and print JSON Lines."`
+	Eval     evalCommands    `cmd:"" help:"Score the classifier or the tracker on labelled data."`
+	Models   modelsCommands  `cmd:"" help:"List, download, inspect and export models."`
+	Tune     tuneCommand     `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

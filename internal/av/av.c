@@ -1,3 +1,5 @@
+#include <libavutil/display.h>
+
 #include "av.h"
 
 static int is_cancelled(void *flag) { return __atomic_load_n((int *)flag, __ATOMIC_RELAXED); }
@@ -19,7 +21,7 @@ int hv_fill_packet(AVPacket *packet, const uint8_t *data, int size) {
 }
 
 // Gives the frame writable, aligned memory of the given shape, reusing what it has if it can.
-static int reserve(AVFrame *frame, int format, int width, int height) {
+int hv_reserve(AVFrame *frame, int format, int width, int height) {
 	if (frame->buf[0] && av_frame_is_writable(frame) && frame->format == format && frame->width == width &&
 	    frame->height == height)
 		return 0;
@@ -35,7 +37,7 @@ int hv_load(AVFrame *frame, const uint8_t *pixels, int format, int width, int he
 	uint8_t *planes[4];
 	int strides[4];
 	int status = av_image_fill_arrays(planes, strides, pixels, format, width, height, 1);
-	if (status < 0 || (status = reserve(frame, format, width, height)) < 0) return status;
+	if (status < 0 || (status = hv_reserve(frame, format, width, height)) < 0) return status;
 	av_image_copy(frame->data, frame->linesize, (const uint8_t **)planes, strides, format, width, height);
 	return 0;
 }
@@ -61,14 +63,40 @@ static int without_range(int format) {
 int hv_scale(struct SwsContext **scaler, AVFrame *dst, const AVFrame *src, int width, int height) {
 	const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(src->format);
 	if (!layout || !sws_isSupportedInput(src->format)) return AVERROR_PATCHWELCOME;
-	int status = reserve(dst, AV_PIX_FMT_YUV420P, width, height);
+	int status = hv_reserve(dst, AV_PIX_FMT_YUV420P, width, height);
 	if (status < 0) return status;
+	// By default RGB is read two pixels at a time, which at an odd width takes in one from beyond the edge.
+	int flags = SWS_BILINEAR | (src->width % 2 ? SWS_FULL_CHR_H_INP : 0);
 	*scaler = sws_getCachedContext(*scaler, src->width, src->height, without_range(src->format), width, height,
-	                               AV_PIX_FMT_YUV420P, SWS_BILINEAR, NULL, NULL, NULL);
+	                               AV_PIX_FMT_YUV420P, flags, NULL, NULL, NULL);
 	if (!*scaler) return AVERROR(EINVAL);
 	int yuv = layout->nb_components >= 3 && !(layout->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL));
 	int full = src->color_range == AVCOL_RANGE_JPEG || without_range(src->format) != src->format;
 	dst->color_range = yuv && full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
 	dst->colorspace = yuv ? src->colorspace : AVCOL_SPC_SMPTE170M;
 	return sws_scale(*scaler, (const uint8_t *const *)src->data, src->linesize, 0, src->height, dst->data, dst->linesize);
+}
+
+// Looking at streams decodes some of them, so the limit on size has to hold here too.
+int hv_find_streams(AVFormatContext *format, int max_pixels) {
+	unsigned count = format->nb_streams;
+	AVDictionary **options = count ? av_calloc(count, sizeof *options) : NULL;
+	for (unsigned i = 0; options && i < count; i++) av_dict_set_int(&options[i], "max_pixels", max_pixels, 0);
+	int status = avformat_find_stream_info(format, options);
+	for (unsigned i = 0; options && i < count; i++) av_dict_free(&options[i]);
+	av_free(options);
+	return status;
+}
+
+// The clockwise quarter turns that bring the stream's pictures upright.
+int hv_rotation(const AVStream *stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+	const AVPacketSideData *side = av_packet_side_data_get(stream->codecpar->coded_side_data,
+	                                                       stream->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+	const uint8_t *matrix = side ? side->data : NULL;
+#else
+	const uint8_t *matrix = av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+#endif
+	double anticlockwise = matrix ? av_display_rotation_get((const int32_t *)matrix) : 0;
+	return isfinite(anticlockwise) ? (int)((405 - anticlockwise) / 90) % 4 : 0;
 }

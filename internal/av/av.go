@@ -39,6 +39,8 @@ func check(status C.int) error {
 		return io.EOF
 	case status == C.HV_UNAUTHORIZED:
 		return ErrUnauthorized
+	case status == C.HV_NOT_FOUND:
+		return errors.New("no such path on the server")
 	}
 	var text [C.AV_ERROR_MAX_STRING_SIZE]C.char
 	C.av_strerror(status, &text[0], C.size_t(len(text)))

@@ -14,6 +14,7 @@ enum {
 	HV_EOF = AVERROR_EOF,
 	HV_EAGAIN = AVERROR(EAGAIN),
 	HV_INVALID = AVERROR_INVALIDDATA,
+	HV_NOT_FOUND = AVERROR_HTTP_NOT_FOUND,
 	HV_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED,
 };
 
@@ -23,3 +24,8 @@ int hv_fill_packet(AVPacket *packet, const uint8_t *data, int size);
 int hv_load(AVFrame *frame, const uint8_t *pixels, int format, int width, int height);
 int hv_store(const AVFrame *frame, uint8_t *pixels, int size);
 int hv_scale(struct SwsContext **scaler, AVFrame *dst, const AVFrame *src, int width, int height);
+int hv_reserve(AVFrame *frame, int format, int width, int height);
+int hv_find_streams(AVFormatContext *format, int max_pixels);
+int hv_rotation(const AVStream *stream);
+int hv_use_hardware(AVCodecContext *codec, int cuda);
+int hv_download(AVFrame *dst, const AVFrame *src);

@@ -4,6 +4,7 @@ package av
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -17,10 +18,35 @@ type Decoder struct {
 	codec   *C.AVCodecContext
 	packet  *C.AVPacket
 	picture *Picture
+	aspect  C.AVRational // the container's, which overrides the codec's
 }
 
 // NewDecoder opens a software decoder. Each thread beyond the first delays pictures by one; 0 uses every core.
 func NewDecoder(stream *vision.Stream, threads int) (*Decoder, error) {
+	return openDecoder(stream, threads, func(*C.AVCodecContext) error { return nil })
+}
+
+// Hardware is a way to decode on a GPU.
+type Hardware int
+
+// The kinds of hardware, as hv_use_hardware numbers them.
+const (
+	VAAPI Hardware = iota
+	CUDA
+)
+
+// NewHardwareDecoder opens a decoder whose pictures stay on the GPU until they are stored. It never falls back to
+// software, but only a picture shows that it works.
+func NewHardwareDecoder(stream *vision.Stream, hardware Hardware) (*Decoder, error) {
+	return openDecoder(stream, 1, func(codec *C.AVCodecContext) error {
+		if C.avcodec_get_hw_config(codec.codec, 0) == nil {
+			return errors.New("no GPU decodes it")
+		}
+		return check(C.hv_use_hardware(codec, C.int(hardware)))
+	})
+}
+
+func openDecoder(stream *vision.Stream, threads int, prepare func(*C.AVCodecContext) error) (*Decoder, error) {
 	descriptor := withString(stream.Codec, func(name *C.char) *C.AVCodecDescriptor { return C.avcodec_descriptor_get_by_name(name) })
 	if descriptor == nil || C.avcodec_find_decoder(descriptor.id) == nil {
 		return nil, fmt.Errorf("this FFmpeg has no decoder for %s", stream.Codec)
@@ -30,6 +56,7 @@ func NewDecoder(stream *vision.Stream, threads int) (*Decoder, error) {
 	d.codec.width, d.codec.height = C.int(stream.Width), C.int(stream.Height)
 	d.codec.pix_fmt = withString(stream.PixelFormat, func(name *C.char) int32 { return C.av_get_pix_fmt(name) })
 	d.codec.bits_per_coded_sample = C.int(stream.BitsPerPixel)
+	d.aspect = C.AVRational{C.int(stream.AspectX), C.int(stream.AspectY)}
 	d.codec.codec_tag = C.uint(stream.Tag)
 	if size := len(stream.Setup); size > 0 {
 		d.codec.extradata = (*C.uint8_t)(C.av_mallocz(C.size_t(size + C.AV_INPUT_BUFFER_PADDING_SIZE)))
@@ -37,7 +64,11 @@ func NewDecoder(stream *vision.Stream, threads int) (*Decoder, error) {
 	}
 	options := dictionary(map[string]string{"threads": strconv.Itoa(threads), "max_pixels": strconv.Itoa(MaxPixels)})
 	defer C.av_dict_free(&options)
-	if err := check(C.avcodec_open2(d.codec, codec, &options)); err != nil {
+	err := prepare(d.codec)
+	if err == nil {
+		err = check(C.avcodec_open2(d.codec, codec, &options))
+	}
+	if err != nil {
 		d.Close()
 		return nil, fmt.Errorf("opening the %s decoder: %w", stream.Codec, err)
 	}
@@ -71,6 +102,9 @@ func (d *Decoder) send(packet *C.AVPacket, emit func(*Picture)) error {
 				d.picture.PTS = time.Duration(pts)
 			} else {
 				d.picture.PTS += time.Millisecond
+			}
+			if d.aspect.num > 0 {
+				d.picture.frame.sample_aspect_ratio = d.aspect
 			}
 			emit(d.picture)
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unsafe"
@@ -14,12 +15,13 @@ import (
 	"hivis/vision"
 )
 
-// Demuxer reads the video packets of a file or an HTTP URL. Their times start near zero.
+// Demuxer reads the video packets of a file or a URL. Their times start near zero.
 type Demuxer struct {
 	ctx       context.Context
 	cancelled *C.int
 	unwatch   func()
 
+	remote bool
 	format *C.AVFormatContext
 	video  *C.AVStream
 	annexB *C.AVBSFContext // nil unless the codec is H.264 or H.265
@@ -35,9 +37,24 @@ func IsHTTP(location string) bool {
 	return strings.HasPrefix(lower, "http://") || strings.HasPrefix(lower, "https://")
 }
 
-// OpenDemuxer opens a path or an HTTP URL. Ending the context interrupts any call that blocks.
+// The protocols that reach a network. Leaving out the rest keeps a playlist on the web from reading local files.
+const networkProtocols = "http,https,httpproxy,tcp,tls,crypto,udp,rtp,srtp,srt,rist,rtmp,rtmps,rtmpe,rtmpt,rtmpts,ffrtmphttp,ffrtmpcrypt,mmsh,mmst,ftp,sftp,zmq"
+
+// IsURL reports an address with a network protocol that this FFmpeg has.
+func IsURL(location string) bool {
+	scheme, _, found := strings.Cut(strings.ToLower(location), "://")
+	return found && slices.Contains(strings.Split(networkProtocols, ","), scheme) &&
+		withString(scheme+"://", func(url *C.char) bool { return C.avio_find_protocol_name(url) != nil })
+}
+
+// OpenDemuxer opens a path or a URL. Ending the context interrupts any call that blocks.
 func OpenDemuxer(ctx context.Context, location string) (*Demuxer, error) {
-	d := &Demuxer{ctx: ctx, cancelled: (*C.int)(C.calloc(1, C.sizeof_int)), packet: C.av_packet_alloc()}
+	return OpenDemuxerTrusting(ctx, location, "")
+}
+
+// OpenDemuxerTrusting is OpenDemuxer with a PEM file of authorities in place of the system's.
+func OpenDemuxerTrusting(ctx context.Context, location, caFile string) (*Demuxer, error) {
+	d := &Demuxer{ctx: ctx, remote: IsURL(location), cancelled: (*C.int)(C.calloc(1, C.sizeof_int)), packet: C.av_packet_alloc()}
 	done := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() { C.hv_cancel(d.cancelled); close(done) })
 	d.unwatch = func() {
@@ -45,7 +62,7 @@ func OpenDemuxer(ctx context.Context, location string) (*Demuxer, error) {
 			<-done
 		}
 	}
-	if err := d.open(location); err != nil {
+	if err := d.open(location, caFile); err != nil {
 		d.Close()
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -55,15 +72,17 @@ func OpenDemuxer(ctx context.Context, location string) (*Demuxer, error) {
 	return d, nil
 }
 
-func (d *Demuxer) open(location string) error {
-	// The protocol lists keep a playlist on the web from reading local files, and a local one from going online.
+func (d *Demuxer) open(location, caFile string) error {
 	settings := map[string]string{
-		"protocol_whitelist": "http,https,tcp,tls,crypto,httpproxy",
+		"protocol_whitelist": networkProtocols,
 		"tls_verify":         "1",
 		"rw_timeout":         "15000000",
 		"analyzeduration":    "1000000",
 	}
-	if IsHTTP(location) {
+	if caFile != "" {
+		settings["ca_file"] = caFile
+	}
+	if d.remote {
 		scheme, rest, _ := strings.Cut(location, ":")
 		location = strings.ToLower(scheme) + ":" + rest
 	} else {
@@ -78,7 +97,14 @@ func (d *Demuxer) open(location string) error {
 	if err := check(status); err != nil {
 		return err
 	}
-	if err := check(C.avformat_find_stream_info(d.format, nil)); err != nil {
+	for _, stream := range unsafe.Slice(d.format.streams, d.format.nb_streams) {
+		if declared := stream.codecpar; declared.width > 0 && declared.height > 0 {
+			if err := CheckSize(int(declared.width), int(declared.height)); err != nil {
+				return err
+			}
+		}
+	}
+	if err := check(C.hv_find_streams(d.format, MaxPixels)); err != nil {
 		return fmt.Errorf("reading the start of the video: %w", err)
 	}
 	index := C.av_find_best_stream(d.format, C.AVMEDIA_TYPE_VIDEO, -1, -1, nil, 0)
@@ -116,6 +142,8 @@ func (d *Demuxer) describe() error {
 		BitsPerPixel: int(parameters.bits_per_coded_sample),
 		Tag:          uint32(parameters.codec_tag),
 		Setup:        C.GoBytes(unsafe.Pointer(parameters.extradata), parameters.extradata_size),
+		AspectX:      int(d.video.sample_aspect_ratio.num), AspectY: int(d.video.sample_aspect_ratio.den),
+		Quarters: int(C.hv_rotation(d.video)),
 	}
 	return nil
 }
@@ -129,6 +157,12 @@ func (d *Demuxer) Duration() time.Duration {
 func (d *Demuxer) Untimed() bool {
 	name := C.GoString(d.format.iformat.name)
 	return name == "mpjpeg" || name == "mjpeg" || name == "jpeg_pipe"
+}
+
+// Live reports a stream that arrives at its own pace. Files, and playlists of them, arrive as fast as they are read.
+func (d *Demuxer) Live() bool {
+	name := C.GoString(d.format.iformat.name)
+	return d.remote && d.Duration() == 0 && name != "hls" && name != "dash" && C.avio_size(d.format.pb) <= 0
 }
 
 // End is the time at which the packets read so far finish playing.

@@ -85,11 +85,11 @@ type LiveEncoder struct {
 
 // NewLiveEncoder opens an encoder for frames like the given one, whose width and height must be even.
 func NewLiveEncoder(codec string, like *vision.Frame) (*LiveEncoder, error) {
-	bitRate := strconv.Itoa(max(300_000, 3*like.Width*like.Height))
+	bitRate := strconv.Itoa(max(1_500_000, 5*like.Width*like.Height))
 	name, settings := "libvpx", map[string]string{"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "b": bitRate}
 	if codec == vision.H264 {
 		name, settings = "libx264", map[string]string{
-			"preset": "ultrafast", "tune": "zerolatency", "profile": "baseline", "forced-idr": "1",
+			"preset": "superfast", "tune": "zerolatency", "profile": "baseline", "forced-idr": "1",
 			"crf": "24", "maxrate": bitRate, "bufsize": bitRate,
 		}
 	}

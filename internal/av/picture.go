@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"time"
+	"unsafe"
 
 	"hivis/vision"
 )
@@ -15,19 +16,21 @@ import (
 type Picture struct {
 	PTS time.Duration
 
-	frame     *C.AVFrame
-	converted *C.AVFrame
-	scaler    *C.struct_SwsContext
+	frame      *C.AVFrame
+	downloaded *C.AVFrame // from a GPU
+	converted  *C.AVFrame
+	scaler     *C.struct_SwsContext
 }
 
 // NewPicture returns an empty picture.
 func NewPicture() *Picture {
-	return &Picture{frame: C.av_frame_alloc(), converted: C.av_frame_alloc()}
+	return &Picture{frame: C.av_frame_alloc(), downloaded: C.av_frame_alloc(), converted: C.av_frame_alloc()}
 }
 
 // Close frees the picture.
 func (p *Picture) Close() {
 	C.av_frame_free(&p.frame)
+	C.av_frame_free(&p.downloaded)
 	C.av_frame_free(&p.converted)
 	C.sws_freeContext(p.scaler)
 	p.scaler = nil
@@ -35,6 +38,50 @@ func (p *Picture) Close() {
 
 // Size is zero for an empty picture.
 func (p *Picture) Size() (width, height int) { return int(p.frame.width), int(p.frame.height) }
+
+// SquareSize is the size at which the picture's pixels are square. It keeps the height.
+func (p *Picture) SquareSize() (width, height int) {
+	width, height = p.Size()
+	aspect := float64(p.frame.sample_aspect_ratio.num) / float64(p.frame.sample_aspect_ratio.den)
+	stretched := 2 * int(math.Round(float64(width)*aspect/2))
+	// An aspect that is absent, absurd or hardly there is not worth a resampling.
+	if aspect >= 0.25 && aspect <= 4 && math.Abs(aspect-1) > 0.02 && CheckSize(stretched, height) == nil {
+		return stretched, height
+	}
+	return width, height
+}
+
+// Planes is an I420 picture in someone else's memory.
+type Planes struct {
+	Data             [3][]byte
+	Stride           [3]int
+	Width, Height    int
+	AspectX, AspectY int
+	FullRange, BT709 bool
+}
+
+// LoadPlanes copies in a picture.
+func (p *Picture) LoadPlanes(src Planes) error {
+	if err := CheckSize(src.Width, src.Height); err != nil {
+		return err
+	}
+	if err := check(C.hv_reserve(p.frame, C.AV_PIX_FMT_YUV420P, C.int(src.Width), C.int(src.Height))); err != nil {
+		return err
+	}
+	for i, data := range src.Data {
+		width, rows, stride := src.Width, src.Height, int(p.frame.linesize[i])
+		if i > 0 {
+			width, rows = (width+1)/2, (rows+1)/2
+		}
+		plane := unsafe.Slice((*byte)(p.frame.data[i]), stride*rows)
+		for row := range rows {
+			copy(plane[row*stride:], data[row*src.Stride[i]:][:width])
+		}
+	}
+	p.frame.sample_aspect_ratio = C.AVRational{C.int(src.AspectX), C.int(src.AspectY)}
+	p.frame.color_range, p.frame.colorspace = colourOf(&vision.Frame{FullRange: src.FullRange, BT709: src.BT709})
+	return nil
+}
 
 // Take moves the content of another picture into this one, without copying pixels.
 func (p *Picture) Take(from *Picture) {
@@ -89,6 +136,12 @@ func (p *Picture) StoreScaled(dst *vision.Frame, width, height int) error {
 		return err
 	}
 	src := p.frame
+	if src.hw_frames_ctx != nil {
+		if err := check(C.hv_download(p.downloaded, src)); err != nil {
+			return fmt.Errorf("copying the picture from the GPU: %w", err)
+		}
+		src = p.downloaded
+	}
 	i420 := src.format == C.AV_PIX_FMT_YUV420P || src.format == C.AV_PIX_FMT_YUVJ420P
 	if !i420 || int(src.width) != width || int(src.height) != height {
 		if err := check(C.hv_scale(&p.scaler, p.converted, src, C.int(width), C.int(height))); err != nil {

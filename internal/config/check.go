@@ -3,9 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -14,14 +12,11 @@ import (
 	"strconv"
 	"strings"
 
-	"hivis/capture"
 	"hivis/internal/files"
 	"hivis/internal/secret"
 	"hivis/internal/suggest"
 	"hivis/publish/mqtt"
 )
-
-const maxCameras = 512
 
 // check holds the keys to each other and to the disk. It makes paths absolute, and reads secrets from their files.
 func (l *loader) check(c *Config) {
@@ -37,41 +32,7 @@ func (l *loader) check(c *Config) {
 	l.checkMQTT(key{"mqtt"}, c)
 	l.checkModels(c)
 
-	if len(c.Cameras) > maxCameras {
-		l.refuse(key{"camera", maxCameras}, "one node takes at most %d cameras", maxCameras)
-	}
-	names := map[string]bool{}
-	for i := range c.Cameras {
-		at, camera := key{"camera", i}, &c.Cameras[i]
-		l.checkName(at.with("name"), camera.Name, names)
-		l.checkLogin(at, &camera.Login)
-		camera.URL = secret.URL(strings.TrimSpace(string(camera.URL)))
-		if _, err := capture.New(camera.Capture()); camera.URL == "" {
-			l.refuse(at.with("url"), "it is missing")
-		} else if err != nil {
-			l.refuse(at.with("url"), "%v", err)
-		} else if capture.IsFile(string(camera.URL)) {
-			camera.URL = secret.URL(l.absolute(string(camera.URL)))
-			l.checkRecording(at.with("url"), string(camera.URL))
-		}
-	}
-}
-
-// checkRecording lets a missing file pass, as a camera that is down does, unless it looks like a mistyped address.
-func (l *loader) checkRecording(at key, path string) {
-	if _, err := os.Stat(path); err == nil {
-		return
-	}
-	first, _, _ := strings.Cut(strings.TrimPrefix(path, l.folder+"/"), "/")
-	host, _, hasPort := strings.Cut(first, ":")
-	if _, err := netip.ParseAddr(host); err == nil || hasPort || strings.ContainsAny(first, "@!") {
-		l.refuse(at, "there is no such file; an address starts with rtsp:// or http://, and a pipeline with gst:")
-	}
-}
-
-// Capture returns the camera's options for package capture.
-func (c Camera) Capture() capture.Options {
-	return capture.Options{URL: string(c.URL), Username: c.Username, Password: string(c.Password)}
+	l.checkCameras(c)
 }
 
 func (l *loader) checkMQTT(at key, c *Config) {
@@ -196,6 +157,15 @@ func (l *loader) checkLogin(at key, login *Login) {
 	if text, found := l.readFile(at.with("password_file"), &login.PasswordFile, login.Password != ""); found {
 		login.Password = secret.Text(text)
 	}
+	switch text := os.Getenv(login.PasswordEnv); {
+	case login.PasswordEnv == "":
+	case text == "": // the name is not quoted, as it may be the password in the wrong key
+		l.refuse(at.with("password_env"), "no environment variable of that name is set")
+	case login.Password != "":
+		l.refuse(at.with("password_env"), "password or password_file is set too; keep one of them")
+	default:
+		login.Password = secret.Text(text)
+	}
 }
 
 func (l *loader) checkTLS(at key, t *TLS) {
@@ -220,12 +190,9 @@ func (t TLS) Config() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CAFile != "" {
-		authorities, err := files.Read(t.CAFile, maxFileBytes)
-		if err != nil {
+		var err error
+		if config.RootCAs, err = files.ReadAuthorities(t.CAFile); err != nil {
 			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
 		}
 	}
 	if (t.CertFile == "") != (t.KeyFile == "") {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"hivis/capture"
 	"hivis/infer/onnx"
 	"hivis/internal/catalogue"
 	"hivis/internal/secret"
@@ -21,6 +22,7 @@ type Config struct {
 	ONNXRuntime string `toml:"onnxruntime,omitempty"`
 
 	HTTP       HTTP              `toml:"http"`
+	Live       Live              `toml:"live"`
 	MQTT       MQTT              `toml:"mqtt"`
 	Detector   Detector          `toml:"detector"`
 	Classifier VestClassifier    `toml:"classifier"`
@@ -37,6 +39,13 @@ type HTTP struct {
 	AnalyzeConcurrency int      `toml:"analyze_concurrency" range:"1 64"`
 }
 
+// Live bounds the live view.
+type Live struct {
+	MaxViewers int  `toml:"max_viewers" range:"0 1024"`
+	MaxEncodes int  `toml:"max_encodes" range:"0 64"`
+	EncodeSize Size `toml:"encode_size"`
+}
+
 // MQTT is the broker.
 type MQTT struct {
 	Broker   secret.URL `toml:"broker,omitempty"`
@@ -51,6 +60,7 @@ type Login struct {
 	Username     string      `toml:"username,omitempty"`
 	Password     secret.Text `toml:"password,omitempty"`
 	PasswordFile string      `toml:"password_file,omitempty"`
+	PasswordEnv  string      `toml:"password_env,omitempty"`
 }
 
 // TLS has the certificates of a client.
@@ -123,10 +133,18 @@ type ExtraClassifier struct {
 
 // Camera is one source of video.
 type Camera struct {
-	Name string     `toml:"name"`
-	URL  secret.URL `toml:"url"`
+	Name    string     `toml:"name"`
+	URL     secret.URL `toml:"url"`
+	ClipURL secret.URL `toml:"clip_url,omitempty"`
 	Login
 	FPS float64 `toml:"fps" range:"0.1 60"`
+
+	Transport   string `toml:"transport"`
+	CAFile      string `toml:"ca_file,omitempty"`
+	Fingerprint string `toml:"fingerprint,omitempty"`
+	Size        Size   `toml:"size,omitempty"`
+	Rotate      int    `toml:"rotate" range:"-270 270"`
+	Decoder     string `toml:"decoder"`
 }
 
 // Default returns the configuration of an empty file.
@@ -136,6 +154,7 @@ func Default() Config {
 		Node:       cmp.Or(SafeName(host), "hivis"),
 		DataDir:    defaultDataDir(),
 		HTTP:       HTTP{Listen: "127.0.0.1:8080", AnalyzeMaxMB: 20, AnalyzePerSecond: 50, AnalyzeConcurrency: 4},
+		Live:       Live{MaxViewers: 64, MaxEncodes: 4, EncodeSize: Size{1280, 720}},
 		MQTT:       MQTT{Listen: "127.0.0.1:1883"},
 		Detector:   Detector{Model: defaultModel(catalogue.DefaultDetector, 8, 10*time.Millisecond)},
 		Classifier: VestClassifier{Classifier: defaultClassifier(catalogue.Vests), MinHeight: 32},
@@ -161,7 +180,9 @@ func (e *ExtraClassifier) setDefaults() { e.Classifier, e.TopK = defaultClassifi
 // DefaultFPS is how many frames of a camera are analysed a second.
 const DefaultFPS = 5
 
-func (c *Camera) setDefaults() { c.FPS = DefaultFPS }
+func (c *Camera) setDefaults() {
+	c.FPS, c.Transport, c.Decoder = DefaultFPS, "tcp", capture.AutoDecoder
+}
 
 func defaultDataDir() string {
 	if state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":"); state != "" { // set by systemd

@@ -22,6 +22,7 @@ func (d *daemon) Cameras() []payload.Camera {
 		item := payload.Camera{
 			Name: camera.Config.Name, Online: status.Online && camera.Watching(),
 			Codec: status.Codec, Width: status.Width, Height: status.Height, Unplayable: status.Unplayable,
+			Decoder: status.Decoder, DecoderWhy: status.DecoderWhy, Picture: string(camera.Latest().Picture),
 			Viewers: viewers.Viewers, Encodes: viewers.Encodes,
 			FPS: camera.Config.FPS, AnalysedFPS: tenths(d.rates.analysedFPS(i)), FramesAnalysed: stats.Analysed, FramesDropped: stats.Dropped,
 		}

@@ -87,7 +87,7 @@ func (d *daemon) run(ctx context.Context) error {
 	d.engine.Store(models)
 	d.reportGPU(models)
 
-	shared := pipeline.Shared{Engine: models, Sink: d, Health: d.health, Epoch: time.Now()}
+	shared := pipeline.Shared{Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now()}
 	defer d.start(d.monitor)()
 	defer d.start(func(ctx context.Context) error {
 		var cameras errgroup.Group
@@ -151,7 +151,10 @@ func (d *daemon) assemble() (net.Listener, error) {
 		d.log.Warn("the page has no login: anyone who can reach this address can watch the cameras", "listen", http.Listen)
 	}
 	host, _ := os.Hostname()
-	d.live = live.NewServer(live.Options{Address: address.Addr(), Cameras: views, Log: d.log})
+	d.live = live.NewServer(live.Options{
+		Address: address.Addr(), Cameras: views, Log: d.log,
+		MaxViewers: d.config.Live.MaxViewers, MaxEncodes: d.config.Live.MaxEncodes, EncodePixels: d.config.Live.EncodeSize.Width * d.config.Live.EncodeSize.Height,
+	})
 	d.web = web.NewServer(web.Options{
 		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Hosts: append([]string{host, host + ".local"}, http.Hosts...),
 		Limits: web.Limits{MaxBytes: int64(http.AnalyzeMaxMB) << 20, PerSecond: http.AnalyzePerSecond, Concurrency: http.AnalyzeConcurrency},

@@ -28,6 +28,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		m.counter("camera_frames_decoded_total", "Frames decoded.", status.Frames)
 		m.counter("camera_frames_analysed_total", "Frames analysed.", stats.Analysed)
 		m.counter("camera_frames_dropped_total", "Turns missed because analysis was still busy.", stats.Dropped)
+		m.counter("camera_frames_damaged_total", "Pictures that lost packets on the way.", status.Damaged)
 		m.counter("camera_reconnects_total", "Attempts to connect after the first.", status.Reconnects)
 		m.counter("camera_packet_overflows_total", "Times that the decoder or a viewer fell behind and skipped to a keyframe.", status.Overflows)
 		m.summary("camera_delay_seconds", "Time from a frame's arrival to its result.", stats.Analysed, stats.Delay.Seconds())

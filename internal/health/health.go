@@ -25,6 +25,8 @@ type Code string
 // The kinds of fault. docs/operations.md explains each.
 const (
 	CameraOffline   Code = "camera_offline"
+	CameraPicture   Code = "camera_picture"
+	ClipStream      Code = "clip_stream_offline"
 	Overloaded      Code = "overloaded"
 	ModelsLoading   Code = "models_loading"
 	InferenceFailed Code = "inference_failed"

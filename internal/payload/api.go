@@ -16,6 +16,9 @@ type Camera struct {
 	Width      int    `json:"width"`
 	Height     int    `json:"height"`
 	Unplayable string `json:"unplayable,omitempty"` // why the live view has to be encoded
+	Decoder    string `json:"decoder,omitempty"`
+	DecoderWhy string `json:"decoder_why,omitempty"`
+	Picture    string `json:"picture,omitempty"` // frozen, covered or infrared
 	Viewers    int    `json:"viewers"`
 	Encodes    int    `json:"encodes"`
 

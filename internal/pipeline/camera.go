@@ -4,6 +4,8 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/health"
+	"hivis/internal/scene"
 	"hivis/tracker"
 	"hivis/vision"
 )
@@ -34,6 +37,7 @@ type Stats struct {
 type Camera struct {
 	*capture.Camera
 	Config config.Camera
+	Clips  *capture.Camera // the stream that evidence is cut from: a sharper one, or the same
 
 	latest                   atomic.Pointer[vision.Result] // nil while blind
 	analysed, dropped, delay atomic.Uint64
@@ -45,7 +49,11 @@ func NewCamera(c config.Camera) (*Camera, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Camera{Camera: source, Config: c}, nil
+	camera := &Camera{Camera: source, Config: c, Clips: source}
+	if c.ClipURL != "" {
+		camera.Clips, err = capture.New(c.ClipCapture())
+	}
+	return camera, err
 }
 
 // Shared is what all the cameras of a daemon have in common.
@@ -53,6 +61,7 @@ type Shared struct {
 	Engine *engine.Engine
 	Sink   Sink
 	Health *health.List
+	Log    *slog.Logger
 	Epoch  time.Time // the cameras' turns are counted from here, so that they fall together
 }
 
@@ -61,6 +70,9 @@ func (c *Camera) Run(ctx context.Context, shared Shared) error {
 	var capturing sync.WaitGroup
 	defer capturing.Wait()
 	capturing.Go(func() { _ = c.Camera.Run(ctx) }) // it retries for ever, and so has no error
+	if c.Clips != c.Camera {
+		capturing.Go(func() { _ = c.Clips.Run(ctx) })
+	}
 
 	l := loop{Camera: c, Shared: shared, tracks: shared.Engine.NewTracker()}
 	defer l.blind()
@@ -71,7 +83,7 @@ func (c *Camera) Run(ctx context.Context, shared Shared) error {
 		if ctx.Err() != nil {
 			break
 		}
-		shared.Health.Set(health.CameraOffline, c.Config.Name, err)
+		l.report(err)
 		turns.begin()
 		if err != nil {
 			l.blind()
@@ -88,7 +100,23 @@ type loop struct {
 	*Camera
 	Shared
 	tracks        *tracker.Tracker
+	scene         scene.Watcher
+	described     string // the stream, as last logged
 	leaveDetector func() // nil unless the detector's batches wait for this camera
+}
+
+// report keeps the health list and the log up to date on the camera's streams.
+func (l *loop) report(offline error) {
+	name, status := l.Config.Name, l.Status()
+	l.Health.Set(health.CameraOffline, name, offline)
+	if l.Clips != l.Camera.Camera {
+		l.Health.Set(health.ClipStream, name, l.Clips.Status().Err)
+	}
+	stream := fmt.Sprintf("%dx%d %s", status.Width, status.Height, vision.CodecName(status.Codec))
+	if offline == nil && stream+status.Decoder != l.described {
+		l.described = stream + status.Decoder
+		l.Log.Info("camera sends "+stream, "camera", name, "decoder", status.Decoder, "why", status.DecoderWhy)
+	}
 }
 
 // analyse leaves a model's errors to be reported from its own stats, once for all cameras.
@@ -104,7 +132,8 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) {
 	}
 	// People are worth reporting even when their vests cannot be judged.
 	result, _ := l.Engine.Follow(ctx, l.tracks, frame, detections)
-	result.Camera = l.Config.Name
+	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
+	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
 	l.latest.Store(&result)
 	l.Sink.Result(result)
 	l.analysed.Add(1)
@@ -117,6 +146,8 @@ func (l *loop) blind() {
 		l.leaveDetector = nil
 	}
 	l.latest.Store(nil)
+	l.scene = scene.Watcher{}
+	l.Health.Set(health.CameraPicture, l.Config.Name, nil)
 	l.Sink.Offline(l.Config.Name)
 }
 

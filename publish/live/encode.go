@@ -12,9 +12,8 @@ import (
 )
 
 const (
-	maxEncodePixels = 1280 * 720
-	leastFrameGap   = 62 * time.Millisecond // about 15 frames a second
-	keyframeGap     = 2 * time.Second
+	leastFrameGap = 62 * time.Millisecond // about 15 frames a second
+	keyframeGap   = 2 * time.Second
 )
 
 type encodeKey struct{ camera, codec string }
@@ -26,19 +25,23 @@ type encode struct {
 	stop     context.CancelFunc
 }
 
-// encodeFor returns the viewer's encode, and keeps it running until the context ends.
+// encodeFor returns the viewer's encode, and keeps it running until the context ends. It is nil if
+// there are too many.
 func (s *Server) encodeFor(ctx context.Context, v *viewer) *encode {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := encodeKey{v.name, v.codec}
 	e := s.encodes[key]
+	if e == nil && len(s.encodes) >= s.options.MaxEncodes {
+		return nil
+	}
 	if e == nil {
 		e = &encode{}
 		var running context.Context
 		running, e.stop = context.WithCancel(context.Background())
 		s.encodes[key] = e
 		s.running.Go(func() {
-			if err := e.run(running, v.camera, v.codec); err != nil {
+			if err := e.run(running, v.camera, encoding{codec: v.codec, pixels: s.options.EncodePixels}); err != nil {
 				s.options.Log.Error("the live view cannot be encoded", "camera", key.camera, "error", err)
 			}
 		})
@@ -55,8 +58,8 @@ func (s *Server) encodeFor(ctx context.Context, v *viewer) *encode {
 	return e
 }
 
-func (e *encode) run(ctx context.Context, camera Camera, codec string) error {
-	work := encoding{codec: codec, scaler: av.NewPicture()}
+func (e *encode) run(ctx context.Context, camera Camera, work encoding) error {
+	work.scaler = av.NewPicture()
 	defer work.close()
 	var frame vision.Frame
 	for ctx.Err() == nil {
@@ -78,6 +81,7 @@ func (e *encode) run(ctx context.Context, camera Camera, codec string) error {
 // encoding is the memory that an encode works in.
 type encoding struct {
 	codec   string
+	pixels  int
 	scaler  *av.Picture
 	small   vision.Frame
 	painter annotate.Painter
@@ -88,7 +92,7 @@ type encoding struct {
 }
 
 func (e *encoding) encode(frame *vision.Frame, result vision.Result, emit func(vision.Packet)) (err error) {
-	width, height := av.FitEven(frame.Width, frame.Height, maxEncodePixels)
+	width, height := av.FitEven(frame.Width, frame.Height, e.pixels)
 	resized := width != e.small.Width || height != e.small.Height
 	if err := e.scaler.Load(frame); err != nil {
 		return err

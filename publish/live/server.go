@@ -16,8 +16,6 @@ import (
 	"hivis/vision"
 )
 
-const maxViewers = 64
-
 // RTPTime is the RTP timestamp of the picture with the given PTS.
 func RTPTime(pts time.Duration) uint32 {
 	return uint32((pts.Microseconds()*9 + 50) / 100)
@@ -41,6 +39,10 @@ type Options struct {
 	Address netip.Addr
 	Cameras map[string]Camera
 	Log     *slog.Logger
+
+	MaxViewers int
+	// MaxEncodes and EncodePixels bound the CPU that viewers can take from analysis.
+	MaxEncodes, EncodePixels int
 }
 
 // Stats describe one camera's viewers.
@@ -48,7 +50,8 @@ type Stats struct{ Viewers, Encodes int }
 
 // Server answers WHEP requests under /whep/.
 type Server struct {
-	options Options
+	options      Options
+	connectLimit time.Duration // for a viewer to complete its offer
 
 	mu      sync.Mutex
 	viewers map[string]*viewer // by session id
@@ -58,13 +61,14 @@ type Server struct {
 }
 
 var (
-	errFull   = errors.New("too many viewers")
-	errClosed = errors.New("shutting down")
+	errFull    = errors.New("too many viewers (live.max_viewers)")
+	errEncodes = errors.New("too many views are being encoded (live.max_encodes); H.264 without B-frames needs no encode")
+	errClosed  = errors.New("shutting down")
 )
 
 // NewServer returns a server with no viewers. It must be closed.
 func NewServer(options Options) *Server {
-	return &Server{options: options, viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}}
+	return &Server{options: options, connectLimit: 15 * time.Second, viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}}
 }
 
 // Close ends every session, and waits for them.
@@ -96,6 +100,17 @@ func (s *Server) Stats(camera string) Stats {
 	return stats
 }
 
+// hasEncodeFor counts the encodes of viewers who are still connecting too.
+func (s *Server) hasEncodeFor(v *viewer) bool {
+	needed := map[encodeKey]bool{{v.name, v.codec}: true}
+	for _, other := range s.viewers {
+		if other.whyEncoded() != "" {
+			needed[encodeKey{other.name, other.codec}] = true
+		}
+	}
+	return s.encodes[encodeKey{v.name, v.codec}] != nil || len(needed) <= s.options.MaxEncodes
+}
+
 // admit starts a viewer's goroutine, which owns it from here on.
 func (s *Server) admit(v *viewer) error {
 	s.mu.Lock()
@@ -103,8 +118,10 @@ func (s *Server) admit(v *viewer) error {
 	switch {
 	case s.closed:
 		return errClosed
-	case len(s.viewers) >= maxViewers:
+	case len(s.viewers) >= s.options.MaxViewers:
 		return errFull
+	case v.whyEncoded() != "" && !s.hasEncodeFor(v):
+		return errEncodes
 	}
 	s.viewers[v.id] = v
 	s.running.Go(func() {

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	connectLimit   = 15 * time.Second
 	maxPayload     = 1188 // 1200 bytes with the RTP header
 	packetsInBurst = 48   // a socket's buffer takes these at once, and perhaps not a whole keyframe
 )
@@ -89,7 +88,7 @@ func (v *viewer) run(s *Server) {
 	defer v.close()
 	select {
 	case <-v.connected:
-	case <-time.After(connectLimit):
+	case <-time.After(s.connectLimit):
 		return
 	case <-v.ctx.Done():
 		return
@@ -108,7 +107,12 @@ func (v *viewer) run(s *Server) {
 		encoded := v.whyEncoded() != ""
 		subscribe := v.camera.Subscribe
 		if encoded {
-			subscribe = s.encodeFor(ctx, v).packets.Subscribe
+			shared := s.encodeFor(ctx, v)
+			if shared == nil {
+				leave()
+				return
+			}
+			subscribe = shared.packets.Subscribe
 		}
 		backlog, packets := subscribe(ctx)
 		v.catchUp(backlog)

@@ -77,7 +77,7 @@ func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
 }
 
 func refuse(w http.ResponseWriter, err error) {
-	if errors.Is(err, errFull) || errors.Is(err, errClosed) {
+	if errors.Is(err, errFull) || errors.Is(err, errEncodes) || errors.Is(err, errClosed) {
 		w.Header().Set("Retry-After", "5")
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return

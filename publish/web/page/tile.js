@@ -7,7 +7,7 @@ import { Session } from "./whep.js";
 /**
  * @typedef {import("./dom.js").Counts & {
  *   name: string, online: boolean, error?: string, codec: string, width: number, height: number,
- *   unplayable?: string, analysed_fps: number,
+ *   unplayable?: string, decoder?: string, picture?: string, analysed_fps: number,
  * }} Camera
  */
 
@@ -17,7 +17,7 @@ const RETRY_MS = 2000;
 const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
 
 /** @type {Record<string, string>} */
-const CODECS = { h264: "H.264", hevc: "H.265" };
+const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
 
 export class Tile {
   history = new History();
@@ -77,6 +77,10 @@ export class Tile {
       `${camera.width}×${camera.height} ${CODECS[camera.codec] ?? camera.codec}`,
       `${camera.analysed_fps.toFixed(1)} fps analysed`,
     ];
+    if (camera.decoder && camera.decoder !== "software") details.push(`decoded by ${camera.decoder}`);
+    if (camera.picture) details.push(`${camera.picture} picture`);
+    // Browsers take every pixel for square, so the shape comes from the daemon.
+    if (camera.height > 0) this.element.style.setProperty("--shape", String(camera.width / camera.height));
     const reason = this.#session?.annotated;
     if (reason) details.push(reason === "requested" ? "boxes drawn in" : `encoded, as ${reason}`);
     this.#setText(".details", camera.online ? details.join(" · ") : "Not watching");

@@ -34,7 +34,9 @@ function showCameras(cameras) {
     tiles.set(camera.name, tile);
     tile.update(camera);
   }
-  byId("wall").style.setProperty("--columns", String(Math.max(1, Math.min(5, Math.ceil(Math.sqrt(cameras.length))))));
+  const columns = Math.max(1, Math.min(5, Math.ceil(Math.sqrt(cameras.length))));
+  byId("wall").style.setProperty("--columns", String(columns));
+  byId("wall").style.setProperty("--rows", String(Math.ceil(cameras.length / columns)));
   byId("empty").hidden = cameras.length > 0;
 
   /** @param {keyof import("./dom.js").Counts} kind */

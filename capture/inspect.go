@@ -1,0 +1,84 @@
+package capture
+
+import (
+	"bytes"
+	"image/jpeg"
+	"time"
+
+	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
+	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h265"
+
+	"hivis/internal/av"
+	"hivis/vision"
+)
+
+// findUnit returns a packet's first NAL unit of a kind, or nil.
+func findUnit(packet vision.Packet, kind unitKind) []byte {
+	kindOf := h264Kind
+	if packet.Stream.Codec == vision.H265 {
+		kindOf = h265Kind
+	}
+	for unit := range bytes.SplitSeq(packet.Data, []byte{0, 0, 1}) {
+		if len(unit) > 1 && kindOf(unit[0]) == kind {
+			return unit
+		}
+	}
+	return nil
+}
+
+// checkSize reads a keyframe's size from its headers. The decoder has the same limit, but cannot say what it refused.
+func checkSize(packet vision.Packet) error {
+	if !packet.Key {
+		return nil
+	}
+	switch packet.Stream.Codec {
+	case vision.H264:
+		if sps := new(h264.SPS); sps.Unmarshal(findUnit(packet, sequenceParameters)) == nil && sps.Width() > 0 && sps.Height() > 0 {
+			return av.CheckSize(sps.Width(), sps.Height())
+		}
+	case vision.H265:
+		if sps := new(h265.SPS); sps.Unmarshal(findUnit(packet, sequenceParameters)) == nil && sps.Width() > 0 && sps.Height() > 0 {
+			return av.CheckSize(sps.Width(), sps.Height())
+		}
+	case vision.MJPEG:
+		if header, err := jpeg.DecodeConfig(bytes.NewReader(packet.Data)); err == nil {
+			return av.CheckSize(header.Width, header.Height)
+		}
+	}
+	return nil
+}
+
+// browserCheck works out, from a connection's packets, whether browsers can play them over WebRTC.
+type browserCheck struct {
+	turned  bool   // by the configuration
+	problem string // empty if they can
+	seen    bool
+	seenKey bool
+	lastPTS time.Duration
+}
+
+// observe reports whether there is news: the first packet, or the first problem.
+func (b *browserCheck) observe(packet vision.Packet) bool {
+	const highProfile = 100
+	if b.problem != "" {
+		return false
+	}
+	first := !b.seen
+	switch codec := packet.Stream.Codec; {
+	case codec != vision.H264:
+		b.problem = "the source is " + vision.CodecName(codec)
+	case b.turned || packet.Stream.Quarters != 0:
+		b.problem = "the picture is rotated"
+	case !first && packet.PTS < b.lastPTS:
+		b.problem = "the source has B-frames"
+	case !packet.Key:
+	case !b.seenKey && findUnit(packet, keySlice) == nil:
+		b.problem = "the source has no IDR keyframes"
+	default:
+		if sps := findUnit(packet, sequenceParameters); sps != nil && sps[1] > highProfile {
+			b.problem = "the source is not 8-bit 4:2:0"
+		}
+	}
+	b.seen, b.seenKey, b.lastPTS = true, b.seenKey || packet.Key, packet.PTS
+	return first || b.problem != ""
+}

@@ -1,0 +1,117 @@
+package capture
+
+import (
+	"crypto/md5"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bluenviron/gortsplib/v5/pkg/base"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testcam"
+)
+
+// lock is a strict camera's check of logins, written from RFC 7616.
+type lock struct {
+	scheme, password string // Basic, MD5 or SHA-256
+	renewEvery       int    // requests
+
+	mu                          sync.Mutex
+	nonce, accepted, bad, stale int
+}
+
+func (l *lock) refuse(request *base.Request) *base.Response {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	header, fields := strings.Join(request.Header["Authorization"], ""), map[string]string{}
+	for _, match := range regexp.MustCompile(`(\w+)="?([^",]*)`).FindAllStringSubmatch(header, -1) {
+		fields[match[1]] = match[2]
+	}
+	hash := func(parts ...string) string {
+		if text := []byte(strings.Join(parts, ":")); l.scheme == "MD5" {
+			return fmt.Sprintf("%x", md5.Sum(text))
+		}
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, ":"))))
+	}
+	right := fields["opaque"] == "o" && fields["uri"] == request.URL.String() && fields["response"] ==
+		hash(hash("admin", "cam", l.password), fields["nonce"], fields["nc"], fields["cnonce"], "auth", hash(string(request.Method), fields["uri"]))
+	stale := right && fields["nonce"] != fmt.Sprint(l.nonce)
+	challenge := fmt.Sprintf(`Digest realm="cam", qop="auth", opaque="o", algorithm=%s, nonce="%d", stale=%t`, l.scheme, l.nonce, stale)
+	if l.scheme == "Basic" {
+		right, challenge = header == "Basic "+base64.StdEncoding.EncodeToString([]byte("admin:"+l.password)), `Basic realm="cam"`
+	}
+	switch {
+	case stale:
+		l.stale++
+	case right:
+		if l.accepted++; l.renewEvery > 0 && l.accepted%l.renewEvery == 0 {
+			l.nonce++
+		}
+		return nil
+	case header != "":
+		l.bad++
+	}
+	return &base.Response{StatusCode: base.StatusUnauthorized, Header: base.Header{"WWW-Authenticate": {challenge}}}
+}
+
+func (l *lock) counts() (accepted, bad, stale int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.accepted, l.bad, l.stale
+}
+
+func TestPasswordsAsPeoplePasteThem(t *testing.T) {
+	clip := smallClip(t, testcam.H264)
+	for password, inURL := range map[string]string{"p@ss#1/?": "p@ss#1/?", "50%": "50%", "a%23b": "a%2523b", "a#b": "a%23b"} {
+		for _, scheme := range []string{"Basic", "MD5", "SHA-256"} {
+			t.Run(scheme+" "+password, func(t *testing.T) {
+				t.Parallel()
+				url := testcam.Start(t, clip, testcam.Script{Refuse: (&lock{scheme: scheme, password: password}).refuse}).URL()
+				frames(t, start(t, Options{URL: url, Username: "admin", Password: password}), 1)
+				frames(t, start(t, Options{URL: strings.Replace(url, "://", "://admin:"+inURL+"@", 1)}), 1)
+			})
+		}
+	}
+}
+
+func TestARenewedNonceKeepsTheSession(t *testing.T) {
+	t.Parallel()
+	guard := &lock{scheme: "SHA-256", password: "secret", renewEvery: 2}
+	source := testcam.Start(t, smallClip(t, testcam.H264), testcam.Script{Refuse: guard.refuse})
+	camera := start(t, Options{URL: source.URL(), Username: "admin", Password: "secret"})
+	// Four requests start the stream, and a fifth is a keep-alive after its first was refused.
+	testkit.Eventually(t, "a keep-alive with a new nonce", func() bool { accepted, _, _ := guard.counts(); return accepted > 4 })
+	frames(t, camera, 1)
+	if _, bad, stale := guard.counts(); bad != 0 || stale != 2 || source.Sessions.Load() != 1 {
+		t.Errorf("%d bad logins and %d stale ones, in %d sessions", bad, stale, source.Sessions.Load())
+	}
+}
+
+func TestAWrongPasswordIsSentOnceAndNamesTheCure(t *testing.T) {
+	clip := smallClip(t, testcam.H264)
+	for _, scheme := range []string{"Basic", "MD5"} {
+		guard := &lock{scheme: scheme, password: "a%23b"}
+		url := testcam.Start(t, clip, testcam.Script{Refuse: guard.refuse}).URL()
+		err := awaitFault(t, start(t, Options{URL: strings.Replace(url, "://", "://admin:a%23b@", 1)}), "wrong password")
+		testkit.ErrorWith(t, err, "the password key")
+		_ = awaitFault(t, start(t, Options{URL: url}), "wants a login, and none is set")
+		if _, bad, _ := guard.counts(); bad != 1 {
+			t.Errorf("%s: %d bad logins", scheme, bad)
+		}
+	}
+}
+
+func TestTheLoginGoesToNoOtherHost(t *testing.T) {
+	l := login{user: testkit.Must(base.ParseURL("rtsp://a:b@one/")).User, host: "one", basic: true}
+	for host, want := range map[string]int{"one:554": 1, "two": 0} {
+		request := &base.Request{URL: testkit.Must(base.ParseURL("rtsp://" + host + "/")), Header: base.Header{}}
+		if l.sign(request); len(request.Header["Authorization"]) != want {
+			t.Errorf("%s got %v", host, request.Header)
+		}
+	}
+}

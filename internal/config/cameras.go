@@ -1,0 +1,80 @@
+package config
+
+import (
+	"net/netip"
+	"os"
+	"strings"
+
+	"hivis/capture"
+	"hivis/internal/secret"
+)
+
+const maxCameras = 512
+
+func (l *loader) checkCameras(c *Config) {
+	if len(c.Cameras) > maxCameras {
+		l.refuse(key{"camera", maxCameras}, "one node takes at most %d cameras", maxCameras)
+	}
+	names := map[string]bool{}
+	for i := range c.Cameras {
+		at, camera := key{"camera", i}, &c.Cameras[i]
+		l.checkName(at.with("name"), camera.Name, names)
+		l.checkLogin(at, &camera.Login)
+
+		before := len(l.problems)
+		l.checkChoice(at.with("transport"), camera.Transport, "tcp", "udp")
+		l.checkChoice(at.with("decoder"), camera.Decoder, capture.AutoDecoder, capture.Jetson, capture.NVDEC, capture.VAAPI, capture.Software)
+		l.checkFile(at.with("ca_file"), &camera.CAFile)
+		if camera.Rotate%90 != 0 {
+			l.refuse(at.with("rotate"), "must be 0, 90, 180 or 270, in degrees clockwise")
+		}
+		if len(l.problems) > before {
+			continue // or the address would be blamed for these too
+		}
+		l.checkAddress(at.with("url"), &camera.URL, camera.Capture())
+		if camera.ClipURL != "" {
+			l.checkAddress(at.with("clip_url"), &camera.ClipURL, camera.ClipCapture())
+		}
+	}
+}
+
+func (l *loader) checkAddress(at key, address *secret.URL, options capture.Options) {
+	options.URL = strings.TrimSpace(options.URL)
+	if _, err := capture.New(options); options.URL == "" {
+		l.refuse(at, "it is missing")
+	} else if err != nil {
+		l.refuse(at, "%v", err)
+	} else if capture.IsFile(options.URL) {
+		options.URL = l.absolute(options.URL)
+		l.checkRecording(at, options.URL)
+	}
+	*address = secret.URL(options.URL)
+}
+
+// checkRecording lets a missing file pass, as a camera that is down does, unless it looks like a mistyped address.
+func (l *loader) checkRecording(at key, path string) {
+	if _, err := os.Stat(path); err == nil {
+		return
+	}
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, l.folder+"/"), "/")
+	host, _, hasPort := strings.Cut(first, ":")
+	if _, err := netip.ParseAddr(host); err == nil || hasPort || strings.ContainsAny(first, "@!") {
+		l.refuse(at, "there is no such file; an address starts with rtsp:// or http://, and a pipeline with gst:")
+	}
+}
+
+// Capture returns the camera's options for package capture.
+func (c Camera) Capture() capture.Options {
+	return capture.Options{
+		URL: string(c.URL), Username: c.Username, Password: string(c.Password),
+		UDP: c.Transport == "udp", CAFile: c.CAFile, Fingerprint: c.Fingerprint,
+		Width: c.Size.Width, Height: c.Size.Height, Rotate: c.Rotate, Decoder: c.Decoder,
+	}
+}
+
+// ClipCapture returns the options for the camera's second stream.
+func (c Camera) ClipCapture() capture.Options {
+	options := c.Capture()
+	options.URL, options.PacketsOnly = string(c.ClipURL), true
+	return options
+}

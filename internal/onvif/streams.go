@@ -1,0 +1,143 @@
+package onvif
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha1"
+	"encoding/base64"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/icholy/digest"
+)
+
+// Stream is one of a camera's profiles.
+type Stream struct {
+	URL         string
+	Token       string `xml:"token,attr"`
+	Codec       string `xml:"VideoEncoderConfiguration>Encoding"`
+	Width       int    `xml:"VideoEncoderConfiguration>Resolution>Width"`
+	Height      int    `xml:"VideoEncoderConfiguration>Resolution>Height"`
+	SourceToken string `xml:"VideoSourceConfiguration>SourceToken"` // the lens, or a recorder's channel
+}
+
+const (
+	deviceNamespace = `xmlns="http://www.onvif.org/ver10/device/wsdl"`
+	mediaNamespace  = `xmlns="http://www.onvif.org/ver10/media/wsdl"`
+	schemaNamespace = `xmlns="http://www.onvif.org/ver10/schema"`
+	wss             = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-"
+	maxProfiles     = 128
+)
+
+var errLogin = errors.New("it refused the login; give --username and --password (many cameras need a separate ONVIF user)")
+
+type client struct {
+	http               *http.Client
+	username, password string
+	clockAhead         time.Duration // a login is valid only at the camera's own time
+}
+
+// Streams asks the device for the RTSP address of each of its profiles. It stops at the first refusal.
+func (d Device) Streams(ctx context.Context, username, password string) ([]Stream, error) {
+	c := client{http: &http.Client{
+		Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	var clock struct {
+		Date struct{ Year, Month, Day int }     `xml:"Body>GetSystemDateAndTimeResponse>SystemDateAndTime>UTCDateTime>Date"`
+		Time struct{ Hour, Minute, Second int } `xml:"Body>GetSystemDateAndTimeResponse>SystemDateAndTime>UTCDateTime>Time"`
+	}
+	if c.call(ctx, d.Service, "<GetSystemDateAndTime "+deviceNamespace+"/>", &clock) == nil && clock.Date.Year > 0 {
+		date, hour := clock.Date, clock.Time
+		c.clockAhead = time.Until(time.Date(date.Year, time.Month(date.Month), date.Day, hour.Hour, hour.Minute, hour.Second, 0, time.UTC))
+	}
+	if c.username, c.password = username, password; username != "" { // some want HTTP's digest instead of SOAP's
+		c.http.Transport = &digest.Transport{Username: username, Password: password, Transport: c.http.Transport}
+	}
+
+	var capabilities struct {
+		Media string `xml:"Body>GetCapabilitiesResponse>Capabilities>Media>XAddr"`
+	}
+	if err := c.call(ctx, d.Service, "<GetCapabilities "+deviceNamespace+"><Category>Media</Category></GetCapabilities>", &capabilities); err != nil {
+		return nil, err
+	}
+	media, valid := d.at(capabilities.Media, "http", "https")
+	if !valid {
+		return nil, errors.New("it has no media service")
+	}
+	var profiles struct {
+		Streams []Stream `xml:"Body>GetProfilesResponse>Profiles"`
+	}
+	if err := c.call(ctx, media, "<GetProfiles "+mediaNamespace+"/>", &profiles); err != nil {
+		return nil, err
+	}
+	var streams []Stream
+	for _, stream := range profiles.Streams[:min(len(profiles.Streams), maxProfiles)] {
+		var answer struct {
+			URI string `xml:"Body>GetStreamUriResponse>MediaUri>Uri"`
+		}
+		request := fmt.Sprintf("<GetStreamUri %s><StreamSetup><Stream %s>RTP-Unicast</Stream><Transport %[2]s><Protocol>RTSP</Protocol></Transport>"+
+			"</StreamSetup><ProfileToken>%s</ProfileToken></GetStreamUri>", mediaNamespace, schemaNamespace, escaped(stream.Token))
+		if err := c.call(ctx, media, request, &answer); errors.Is(err, errLogin) {
+			return nil, err
+		}
+		if stream.URL, valid = d.at(answer.URI, "rtsp", "rtsps"); valid {
+			streams = append(streams, stream)
+		}
+	}
+	if len(streams) == 0 {
+		return nil, errors.New("it has no RTSP stream")
+	}
+	return streams, nil
+}
+
+func (c client) call(ctx context.Context, service, body string, answer any) error {
+	envelope := `<?xml version="1.0" encoding="UTF-8"?><s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope">` +
+		c.securityHeader() + "<s:Body>" + body + "</s:Body></s:Envelope>"
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, service, strings.NewReader(envelope))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/soap+xml; charset=utf-8")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, 4<<20))
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode == http.StatusUnauthorized || (response.StatusCode != http.StatusOK && bytes.Contains(text, []byte("NotAuthorized"))):
+		return errLogin
+	case response.StatusCode != http.StatusOK:
+		return fmt.Errorf("it answered with status %d", response.StatusCode)
+	}
+	return xml.Unmarshal(text, answer)
+}
+
+// securityHeader is WS-Security's user name token, which proves the password without sending it.
+func (c client) securityHeader() string {
+	if c.username == "" {
+		return ""
+	}
+	nonce, created := rand.Text(), time.Now().Add(c.clockAhead).UTC().Format(time.RFC3339)
+	proof := sha1.Sum([]byte(nonce + created + c.password))
+	return fmt.Sprintf(`<s:Header><Security xmlns="%swss-wssecurity-secext-1.0.xsd"><UsernameToken><Username>%s</Username>`+
+		`<Password Type="%[1]swss-username-token-profile-1.0#PasswordDigest">%[3]s</Password>`+
+		`<Nonce EncodingType="%[1]swss-soap-message-security-1.0#Base64Binary">%[4]s</Nonce>`+
+		`<Created xmlns="%[1]swss-wssecurity-utility-1.0.xsd">%[5]s</Created></UsernameToken></Security></s:Header>`,
+		wss, escaped(c.username), base64.StdEncoding.EncodeToString(proof[:]), base64.StdEncoding.EncodeToString([]byte(nonce)), created)
+}
+
+func escaped(text string) string {
+	var out strings.Builder
+	_ = xml.EscapeText(&out, []byte(text)) // a builder cannot fail
+	return out.String()
+}

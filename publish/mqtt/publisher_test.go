@@ -222,6 +222,12 @@ func TestAStopDoesNotWaitForASilentBroker(t *testing.T) {
 	}
 }
 
+func TestTheEmbeddedBrokerReportsThatItCannotAccept(t *testing.T) {
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	listener.Close()
+	testkit.ErrorWith(t, ServeBroker(t.Context(), listener), "accept")
+}
+
 func TestOptions(t *testing.T) {
 	for given, want := range map[string]string{
 		"tcp://host": "tcp://host:1883", "MQTTS://u:p@host": "mqtts://host:8883", "wss://[::1]/mqtt": "wss://[::1]:443/mqtt",

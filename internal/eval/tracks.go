@@ -3,6 +3,7 @@ package eval
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -54,6 +55,9 @@ func Tracks(folder, predictions string, minScore float32, stdout io.Writer) erro
 		return err
 	}
 	fmt.Fprintf(stdout, "%d tracks in %d frames\n", len(ids), last)
+	if len(ids) == 0 {
+		fmt.Fprintf(stdout, "a track starts from a score of %v (detector.min_score), in the seventh column\n", minScore)
+	}
 	return nil
 }
 
@@ -79,12 +83,12 @@ func readInfo(path string) (map[string]float64, error) {
 func parseDetections(text string) (byFrame map[int][]vision.Detection, lastFrame int, err error) {
 	byFrame = map[int][]vision.Detection{}
 	for i, line := range strings.Split(text, "\n") {
-		if strings.Trim(line, " \t,") == "" {
+		cells := splitRow(line)
+		if strings.Trim(line, " \t,;") == "" {
 			continue
 		}
-		cells := strings.Split(line, ",")
-		if len(cells) < 7 {
-			return nil, 0, fmt.Errorf("%d: a row is frame,id,left,top,width,height,score, with commas", i+1)
+		if cells == nil {
+			return nil, 0, fmt.Errorf("%d: a row is frame,id,left,top,width,height,score", i+1)
 		}
 		var v [7]float32
 		for c := range v {
@@ -101,5 +105,18 @@ func parseDetections(text string) (byFrame map[int][]vision.Detection, lastFrame
 		byFrame[frame] = append(byFrame[frame], vision.Detection{Box: vision.Box{X1: v[2], Y1: v[3], X2: v[2] + v[4], Y2: v[3] + v[5]}, Score: v[6]})
 		lastFrame = max(lastFrame, frame)
 	}
+	if lastFrame == 0 {
+		return nil, 0, errors.New("1: there are no detections")
+	}
 	return byFrame, lastFrame, nil
+}
+
+// splitRow returns nil unless a separator gives seven cells. The comma comes last, since it may be a decimal one.
+func splitRow(line string) []string {
+	for _, separator := range ";\t, " {
+		if cells, _ := newReader(line, separator).Read(); len(cells) >= 7 {
+			return cells
+		}
+	}
+	return nil
 }

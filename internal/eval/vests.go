@@ -133,6 +133,10 @@ func printScores(w io.Writer, rows []row, predicted []prediction) error {
 		}
 		splits[split][r.label][predicted[i].verdict]++
 	}
+	if len(splits) == 0 {
+		_, err := fmt.Fprintln(w, "there is nothing to score: no row has vest or no_vest in a label column")
+		return err
+	}
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(out, "split\tlabel\tas vest\tas no_vest\tas unknown\tbalanced accuracy")
 	for _, split := range slices.Sorted(maps.Keys(splits)) {

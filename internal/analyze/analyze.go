@@ -156,7 +156,7 @@ func (r *run) finish(ctx context.Context, inputs int) error {
 		shown = io.Discard
 	}
 	bar := progress.Bar(shown, "analysing", int64(steps*inputs))
-	defer bar.Clear()
+	defer func() { _ = bar.Clear() }()
 
 	done, failed := 0, 0
 	current := &output{tracks: r.engine.NewTracker()}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"hivis/internal/testkit"
+)
+
+func TestEvalVestsAddsItsColumnsAndScores(t *testing.T) {
+	models := tinyModels(t)
+	t.Chdir(folderOf(t, map[string]string{
+		"images/green.png": plain(green), "images/blue.png": plain(blue), "missing.csv": "file,x1,y1,x2,y2\n\ngone.png,1,1,9,9",
+		"unlabelled.csv": "file,x1,y1,x2,y2\nblue.png,1,1,9,9",
+		"labels.csv": `file,note,split,x1,y1,x2,y2,label
+green.png,"a, b",test,40,30,80,120,no_vest
+blue.png,,test,40,30,80,120,vest
+blue.png,small,test,40,30,45,40,vest
+green.png,,test,40,30,80,120,unknown
+`}))
+	stdout, _ := hivis(t, 0, "eval", "vests", "-c", models, "labels.csv", "--predictions", "out.csv")
+	holds(t, strings.Join(strings.Fields(stdout), " "), "test vest 1 0 1 75.0%", "test no_vest 0 1 0")
+	const want = `file,note,split,x1,y1,x2,y2,label,predicted,p_vest
+green.png,"a, b",test,40,30,80,120,no_vest,no_vest,0.0000
+blue.png,,test,40,30,80,120,vest,vest,1.0000
+blue.png,small,test,40,30,45,40,vest,unknown,1.0000
+green.png,,test,40,30,80,120,unknown,no_vest,0.0000
+`
+	if got := string(testkit.Must(os.ReadFile("out.csv"))); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	stdout, _ = hivis(t, 0, "eval", "vests", "-c", models, "unlabelled.csv")
+	holds(t, stdout, "nothing to score")
+	_, stderr := hivis(t, exitFailed, "eval", "vests", "-c", models, "missing.csv")
+	holds(t, stderr, "missing.csv:3: gone.png")
+	_, stderr = hivis(t, exitFailed, "eval", "vests", "-c", models, "labels.csv", "--predictions", "./labels.csv")
+	holds(t, stderr, "overwrite")
+}
+
+func TestEvalTracksGoesByTheSequencesRate(t *testing.T) {
+	// Nine frames apart is a moment at 25 fps, and a long absence at 1 fps. The box reaches past the picture's edge.
+	for rate, track := range map[string]string{"25": "1", "1": "2"} {
+		folder := folderOf(t, map[string]string{
+			"seqinfo.ini": "[Sequence]\r\nframeRate = " + rate + "\r\nimWidth=640\r\nimHeight=480\r\n",
+			"det/det.txt": "10,-1,10,400,40,100,0.8,-1,-1,-1\n1,-1,10,400,40,100,0.9\n",
+		})
+		out := filepath.Join(folder, "out.txt")
+		hivis(t, 0, "eval", "tracks", folder, "--predictions", out)
+		want := "1,1,10.00,400.00,40.00,80.00,0.900,-1,-1,-1\n10," + track + ",10.00,400.00,40.00,80.00,0.800,-1,-1,-1\n"
+		if stdout, _ := hivis(t, 0, "eval", "tracks", folder); stdout != want || string(testkit.Must(os.ReadFile(out))) != want {
+			t.Errorf("at %s fps got\n%swant\n%s", rate, stdout, want)
+		}
+		_, stderr := hivis(t, exitFailed, "eval", "tracks", folder, "--predictions", filepath.Join(folder, "det/det.txt"))
+		holds(t, stderr, "overwrite")
+	}
+}

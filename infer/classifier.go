@@ -102,7 +102,7 @@ func (c *Classifier) recognise(ctx context.Context, output string) error {
 			return errNonsense
 		}
 		// Bytes are always probabilities, though rounding many small ones to zero spoils their sum.
-		c.logits = c.logits || !(trial[0].quantised || likeProbabilities(trial[0].values))
+		c.logits = c.logits || (!trial[0].quantised && !likeProbabilities(trial[0].values))
 	}
 	if output != "" {
 		c.logits = output == "logits"

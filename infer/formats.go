@@ -133,7 +133,7 @@ func refine(family format, trial []array, in *imageInput, metadata map[string]st
 	case len(shape) != 2:
 	case isGrid(int(shape[1]), 1, in) && shape[0] > 4:
 		return formatNamed("yolov8")
-	case shape[1] == 6 && (metadata["end2end"] == "True" || !(isGrid(int(shape[0]), 1, in) || isGrid(int(shape[0]), 3, in))):
+	case shape[1] == 6 && (metadata["end2end"] == "True" || (!isGrid(int(shape[0]), 1, in) && !isGrid(int(shape[0]), 3, in))):
 		return formatNamed("yolo-end2end")
 	case shape[1] > 5 && isGrid(int(shape[0]), 3, in):
 		return formatNamed("yolov5")

@@ -66,7 +66,7 @@ func VestReader(labels []string, named bool) (func(chances []float32) vision.Loo
 		}
 	}
 	single := len(labels) == 1 && meanings[0] != ""
-	if !single && !(slices.Contains(meanings, vision.Vest) && slices.Contains(meanings, vision.NoVest)) {
+	if !single && (!slices.Contains(meanings, vision.Vest) || !slices.Contains(meanings, vision.NoVest)) {
 		return nil, fmt.Errorf(`its labels %q do not include "vest" and "no_vest"; set labels`, labels[:min(len(labels), 10)])
 	}
 	return func(chances []float32) vision.Look {

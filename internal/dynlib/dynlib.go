@@ -34,7 +34,7 @@ func Load(path string) (Library, error) {
 	name := C.CString(path)
 	defer C.free(unsafe.Pointer(name))
 	var problem *C.char
-	handle := C.load(name, &problem)
+	handle := C.load(name, &problem) //nolint:gocritic // it objects to the code that cgo generates
 	if handle == nil {
 		defer C.free(unsafe.Pointer(problem))
 		return Library{}, errors.New(C.GoString(problem))

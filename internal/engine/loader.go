@@ -29,7 +29,7 @@ type Loader struct {
 // Source returns a model from the catalogue, a file or a server, described but not yet running.
 func (l Loader) Source(ctx context.Context, m config.Model) (infer.Model, error) {
 	if m.OnTriton() {
-		certificates, err := m.TLS.Config()
+		certificates, err := m.Config()
 		if err != nil {
 			return nil, err
 		}

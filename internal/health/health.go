@@ -32,6 +32,9 @@ const (
 	InferenceFailed Code = "inference_failed"
 	GPUUnused       Code = "gpu_unused"
 	BrokerOffline   Code = "broker_offline"
+	Storage         Code = "storage"
+	WebhookFailing  Code = "webhook_failing"
+	EvidenceFailed  Code = "evidence_failed"
 	EmbeddedBroker  Code = "embedded_broker"
 )
 

@@ -108,7 +108,7 @@ func (m *Model) describe(ctx context.Context) error {
 	}
 	// Only Triton has this route.
 	var refusal *statusError
-	if err := m.get(ctx, "config", &config); err != nil && !(errors.As(err, &refusal) && refusal.code < 500) {
+	if err := m.get(ctx, "config", &config); err != nil && (!errors.As(err, &refusal) || refusal.code >= 500) {
 		return err
 	}
 	// A picture is three dimensions, and an image file one.

@@ -18,12 +18,12 @@ import (
 )
 
 // outputOf runs a program to its end, and returns its standard output.
-func outputOf(t *testing.T, environment []string, program string, arguments ...string) []byte {
+func outputOf(t *testing.T, program string, arguments ...string) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), program, arguments...)
 	command.Dir, command.Stderr = t.TempDir(), &stderr
-	command.Env = append(append(os.Environ(), "ORT_DISABLE_TELEMETRY=1"), environment...)
+	command.Env = append(os.Environ(), "ORT_DISABLE_TELEMETRY=1")
 	output, err := command.Output()
 	if err != nil {
 		t.Fatalf("%s %s: %v\n%s", program, strings.Join(arguments, " "), err, &stderr)
@@ -58,7 +58,7 @@ func stillsOfFootage(t *testing.T) (paths []string) {
 
 func analyzeWith(t *testing.T, config string, inputs ...string) (frames []payload.Detections) {
 	t.Helper()
-	for line := range bytes.Lines(outputOf(t, nil, hivisPath(t), append([]string{"analyze", "-c", config}, inputs...)...)) {
+	for line := range bytes.Lines(outputOf(t, hivisPath(t), append([]string{"analyze", "-c", config}, inputs...)...)) {
 		var frame payload.Detections
 		if err := json.Unmarshal(line, &frame); err != nil {
 			t.Fatal(err)

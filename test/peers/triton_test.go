@@ -34,7 +34,7 @@ func nanoConfig(t *testing.T, detector, classifier string) string {
 
 func exportForTriton(t *testing.T, config string) *tritonServer {
 	s := &tritonServer{repository: t.TempDir(), address: testkit.FreeAddress(t)}
-	outputOf(t, nil, hivisPath(t), "models", "export-triton", "-c", config, s.repository)
+	outputOf(t, hivisPath(t), "models", "export-triton", "-c", config, s.repository)
 	return s
 }
 
@@ -47,7 +47,7 @@ const providerCPU = "provider = \"cpu\"\n"
 // exportedAccelerator returns a model's configuration as tritonclient parses it, and its TensorRT parameters.
 func exportedAccelerator(t *testing.T, s *tritonServer, model string) (whole string, parameters map[string]string) {
 	t.Helper()
-	parsed := outputOf(t, nil, toolPath(t, "triton/bin/python"), testkit.Path("test/peers/python/parse_config.py"), filepath.Join(s.repository, model, "config.pbtxt"))
+	parsed := outputOf(t, toolPath(t, "triton/bin/python"), testkit.Path("test/peers/python/parse_config.py"), filepath.Join(s.repository, model, "config.pbtxt"))
 	var config struct {
 		Optimization struct {
 			ExecutionAccelerators struct {

@@ -28,7 +28,7 @@ func (s *tritonServer) modelURL(name string) string {
 func (s *tritonServer) start(t *testing.T) {
 	t.Helper()
 	const where = "import sys, sysconfig as c; print('%d.%d' % sys.version_info[:2], sys.base_prefix, c.get_config_var('LIBDIR'), c.get_path('purelib'), sep='\\n')"
-	python := strings.Split(string(outputOf(t, nil, toolPath(t, "triton/bin/python"), "-c", where)), "\n")
+	python := strings.Split(string(outputOf(t, toolPath(t, "triton/bin/python"), "-c", where)), "\n")
 	version, home, libraries, packages := python[0], python[1], python[2], python[3]
 	installed, backends := filepath.Join(packages, "pytriton/tritonserver"), t.TempDir()
 	for name, source := range map[string]string{

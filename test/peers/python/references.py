@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
@@ -134,21 +135,16 @@ class Queries(torch.nn.Module):
 
 
 def rt_detr(folder: Path, frames: list[Path]) -> Detector:
-    from types import SimpleNamespace
-
     from transformers import RTDetrConfig, RTDetrForObjectDetection, RTDetrImageProcessor, RTDetrResNetConfig
 
     torch.manual_seed(1)
     widths = [32, 64, 128, 256]
-    backbone = RTDetrResNetConfig(
-        embedding_size=32, depths=[1] * 4, hidden_sizes=widths, layer_type="basic", out_indices=[2, 3, 4]
-    )
-    config = RTDetrConfig(
-        backbone_config=backbone, encoder_in_channels=widths[1:], decoder_layers=1, hidden_expansion=0.25,
-        num_labels=80, freeze_backbone_batch_norms=False,
-    )  # fmt: skip
+    backbone = RTDetrResNetConfig(embedding_size=32, depths=[1] * 4, hidden_sizes=widths, layer_type="basic")
+    backbone.out_indices = [2, 3, 4]
+    config = RTDetrConfig(backbone_config=backbone, encoder_in_channels=widths[1:], decoder_layers=1)
+    config.update({"hidden_expansion": 0.25, "num_labels": 80, "freeze_backbone_batch_norms": False})
     model: Any = RTDetrForObjectDetection(config)
-    processor = RTDetrImageProcessor()
+    processor: Any = RTDetrImageProcessor()
     sample = processor([Image.open(frame) for frame in frames[:2]], return_tensors="pt")["pixel_values"]
     enliven(model, [model.model.decoder.class_embed[-1]], sample, 0.5)
     path = export(Queries(model), folder / "rt-detr.onnx", (1, 3, 640, 640), ["pixel_values", "logits", "pred_boxes"])
@@ -176,7 +172,7 @@ def constant_detector(folder: Path, boxes: list[list[int]]) -> Path:
     return export(Constant(rows), folder / "constant.onnx", (1, 3, 576, 768), ["images", "output0"])
 
 
-def resnet50(folder: Path, frames: list[Path], boxes: list[list[int]]) -> tuple[Path, Path, dict[str, list[Any]]]:
+def resnet50(folder: Path, frames: list[Path], boxes: list[Any]) -> tuple[Path, Path, dict[str, list[Any]]]:
     """Returns the graph, a file of labels, and for each of timm's transforms the chances by frame and box."""
     import timm
 
@@ -187,7 +183,7 @@ def resnet50(folder: Path, frames: list[Path], boxes: list[list[int]]) -> tuple[
 
     def chances(settings: dict[str, Any]) -> list[Any]:
         transform = timm.data.create_transform(**settings)
-        crops = [[transform(Image.open(frame).crop(tuple(box)))[None].numpy() for box in boxes] for frame in frames]
+        crops = [[transform(Image.open(frame).crop(box))[None].numpy() for box in boxes] for frame in frames]
         return [[torch.tensor(session.run(None, {"x": crop})[0][0]).softmax(0).numpy() for crop in c] for c in crops]
 
     stretched = usual | {"crop_mode": "squash", "crop_pct": 1.0, "interpolation": "bilinear"}

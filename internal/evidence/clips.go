@@ -1,0 +1,247 @@
+package evidence
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"hivis/internal/incident"
+	"hivis/vision"
+)
+
+const (
+	longestClip = 6 * time.Hour   // MP4's plain fields count to about twice this
+	stopGrace   = 2 * time.Second // for encoding to catch up
+)
+
+// limits are in bytes.
+type limits struct {
+	idle int64 // on a tape, for incidents that may yet come
+	clip int64
+	tape int64 // leaves room for what arrives while a clip is being saved
+}
+
+// clips cuts each incident's clip from the camera's tape, or from its encoded copy.
+type clips struct {
+	options  Options
+	quarters int
+	limits   limits
+	outlet   *outlet
+	bell     bell
+
+	mu         sync.Mutex
+	open       []*clip
+	source     tape
+	lastPacket time.Time // when the source tape last took one of the camera's own
+	encoded    tape
+	next       int       // the source entry to encode next, counting dropped ones
+	reached    time.Time // the arrival of the one before
+}
+
+// clip is a stretch of time that is still to be saved.
+type clip struct {
+	id          string
+	from, until time.Time
+	encode      bool // it cannot be copied from the source tape
+}
+
+func newClips(options Options, out *outlet) *clips {
+	options.MaxClip = min(cmp.Or(options.MaxClip, longestClip), longestClip)
+	return &clips{
+		options: options, quarters: (options.Rotate/90%4 + 4) % 4, outlet: out, bell: newBell(),
+		limits: limits{idle: 32 << 20, clip: 64 << 20, tape: 96 << 20},
+	}
+}
+
+func (c *clips) begin(i incident.Incident) (accepted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.open) == maxIncidents {
+		return false
+	}
+	if slices.ContainsFunc(c.open, func(o *clip) bool { return o.id == i.ID }) {
+		return true
+	}
+	// Time of which there is no video must not use up the clip's length.
+	from := time.Now()
+	wanted := from.Add(-i.Duration - c.options.Before)
+	if span := c.source.span(wanted, from); span != nil {
+		from = later(wanted, span[0].Arrived)
+	}
+	c.open = append(c.open, &clip{id: i.ID, from: from, until: from.Add(c.options.MaxClip)})
+	c.bell.ring()
+	return true
+}
+
+func (c *clips) end(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, o := range c.open {
+		if o.id == id {
+			o.until = earlier(o.until, time.Now().Add(c.options.After))
+			c.bell.ring()
+		}
+	}
+}
+
+func (c *clips) addFromCamera(packet vision.Packet) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// MJPEG is large, and each picture stands alone, so only those that will be encoded are kept.
+	if packet.Stream == c.source.stream && packet.Stream.Codec == vision.MJPEG {
+		if step := packet.PTS + c.source.shift - c.source.latest; step >= 0 && step < encodedFrameGap {
+			return
+		}
+	}
+	if c.source.add(packet, c.quarters, false) {
+		c.lastPacket = time.Now()
+		c.trim()
+		c.bell.ring()
+	}
+}
+
+// addStandIn takes a packet made from the camera's frames, unless its own packets have come back since the given time.
+func (c *clips) addStandIn(packet vision.Packet, silentSince time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lastPacket.Equal(silentSince) && c.source.add(packet, 0, true) {
+		c.trim()
+		c.bell.ring()
+	}
+}
+
+func (c *clips) addEncoded(packet vision.Packet) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.encoded.add(packet, 0, true)
+	c.trim()
+}
+
+func (c *clips) silentSince() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lastPacket
+}
+
+// horizon is the earliest time at which the clip of an incident that is raised now could start.
+func (c *clips) horizon() time.Time {
+	const slack = time.Second // rules are judged only as often as frames are analysed
+	return time.Now().Add(-c.options.Before - c.options.Lead - slack)
+}
+
+func (c *clips) trim() {
+	var ofSource, ofEncoded time.Time
+	for _, o := range c.open {
+		ofEncoded = earlier(ofEncoded, o.from)
+		if o.encode {
+			ofSource = earlier(ofSource, later(o.from, c.reached))
+		} else {
+			ofSource = earlier(ofSource, o.from)
+		}
+	}
+	c.source.trim(c.horizon(), ofSource, c.limits.idle, c.limits.tape)
+	c.encoded.trim(c.horizon(), ofEncoded, c.limits.idle, c.limits.tape)
+}
+
+func (c *clips) run(stop <-chan struct{}) {
+	coder := transcoder{masks: c.options.Masks, emit: c.addEncoded}
+	defer coder.close()
+	var stopped time.Time
+	for {
+		if stopped.IsZero() && closed(stop) {
+			stopped = time.Now()
+		}
+		due, entries, wake := c.takeDue(stopped)
+		switch {
+		case due != nil && len(entries) == 0:
+			c.outlet.save(due.id, incident.Clip, nil, cmp.Or(coder.err, errors.New("the camera gave no video")))
+		case due != nil:
+			c.outlet.save(due.id, incident.Clip, writeMP4(entries, c.options.MaxClip), nil)
+		case c.encodeNext(&coder):
+		case !stopped.IsZero():
+			return
+		default:
+			c.bell.wait(stop, wake)
+		}
+	}
+}
+
+// takeDue returns a clip that is complete, with its entries, or else when one will be.
+func (c *clips) takeDue(stopped time.Time) (due *clip, entries []entry, wake time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	hurry := !stopped.IsZero() && time.Since(stopped) > stopGrace
+	for i, o := range c.open {
+		o.until = earlier(o.until, stopped)
+		span := c.source.span(o.from, o.until)
+		copied := c.copyable(span)
+		o.encode = o.encode || len(copied) < len(span)
+		over := !time.Now().Before(o.until)
+		if o.encode {
+			span = c.encoded.span(o.from, o.until)
+			waiting, behind := c.unencoded()
+			over = over && (hurry || !behind || waiting.Arrived.After(o.until))
+			if hurry && len(span) == 0 { // the part before a change of format is better than nothing
+				span = copied
+			}
+		}
+		if over || bytesIn(span) >= c.limits.clip {
+			c.open = slices.Delete(c.open, i, i+1)
+			return o, detach(span), time.Time{}
+		}
+		wake = earlier(wake, o.until)
+	}
+	return nil, nil, wake
+}
+
+// copyable returns as much of the start of a span as may be saved as it is. No other way leads from the camera's
+// packets to a file, so this is what upholds the masks.
+func (c *clips) copyable(span []entry) []entry {
+	if len(span) == 0 {
+		return nil
+	}
+	f := span[0].format
+	if !f.fitsMP4() || (len(c.options.Masks) > 0 && !f.masked) {
+		return nil
+	}
+	if span[len(span)-1].format == f {
+		return span
+	}
+	return span[:slices.IndexFunc(span, func(e entry) bool { return e.format != f })]
+}
+
+// unencoded returns the oldest source entry that has not been encoded.
+func (c *clips) unencoded() (e entry, found bool) {
+	if i := max(c.next-c.source.dropped, 0); i < len(c.source.entries) {
+		return c.source.entries[i], true
+	}
+	return entry{}, false
+}
+
+// encodeNext encodes one entry, if a clip wants that.
+func (c *clips) encodeNext(coder *transcoder) (worked bool) {
+	c.mu.Lock()
+	e, found := c.unencoded()
+	wanted := slices.ContainsFunc(c.open, func(o *clip) bool { return o.encode })
+	skipped := c.next < c.source.dropped
+	from := c.horizon()
+	for _, o := range c.open {
+		from = earlier(from, o.from)
+	}
+	if wanted && found {
+		c.next, c.reached = max(c.next, c.source.dropped)+1, e.Arrived
+	} else if skipped && !wanted {
+		c.encoded = tape{}
+	}
+	c.mu.Unlock()
+
+	if skipped && !wanted {
+		coder.close()
+	}
+	if wanted && found {
+		coder.transcode(e, skipped, from)
+	}
+	return wanted && found
+}

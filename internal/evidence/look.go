@@ -1,0 +1,127 @@
+package evidence
+
+import (
+	"bytes"
+	"image"
+	"image/jpeg"
+	"math"
+	"slices"
+
+	"hivis/internal/annotate"
+	"hivis/internal/av"
+	"hivis/internal/incident"
+	"hivis/vision"
+)
+
+const (
+	snapshotPixels  = 1920 * 1080
+	snapshotQuality = 85
+	snapshotBytes   = 1 << 20
+)
+
+// look is one sight of an incident's person.
+type look struct {
+	frame    *vision.Frame // shared between looks, and never changed
+	person   vision.Person
+	everyone []vision.Box
+}
+
+// worth says how well a look shows an incident. It means something only beside another's.
+func (l look) worth(kind incident.Kind, masks []vision.Polygon) float32 {
+	width, height := l.frame.Width, l.frame.Height
+	box := l.person.Box.Clip(width, height)
+	if !(box.Area() > 0) { // or not a number
+		return 0
+	}
+	worth := float32(math.Sqrt(float64(box.Area())/float64(width*height))) * l.person.Score
+	if side, top, bottom := cutOff(box, width, height); side || top || bottom {
+		worth *= 0.4
+	}
+	if kind == incident.NoVest && l.person.Vest != vision.NoVest {
+		worth *= 0.25
+	}
+	return worth * (1 - 0.9*max(hiddenShare(box, l.everyone), maskedShare(box, width, height, masks)))
+}
+
+// hiddenShare is the most of a box that any other person covers.
+func hiddenShare(box vision.Box, everyone []vision.Box) (hidden float32) {
+	own, bestFit := -1, float32(0.5)
+	for i, other := range everyone {
+		if fit := box.IoU(other); fit > bestFit {
+			own, bestFit = i, fit
+		}
+	}
+	for i, other := range everyone {
+		share := box.Intersect(other).Area() / box.Area()
+		if other.Y2 < box.Y2 { // further away, so at worst a distraction
+			share /= 2
+		}
+		if i != own && share > hidden {
+			hidden = share
+		}
+	}
+	return hidden
+}
+
+func maskedShare(box vision.Box, width, height int, masks []vision.Polygon) (masked float32) {
+	const steps = 5
+	x, _ := box.Center()
+	for step := range steps {
+		y := box.Y1 + box.Height()*(float32(step)+0.5)/steps
+		if slices.ContainsFunc(masks, func(mask vision.Polygon) bool { return mask.Contains(x/float32(width), y/float32(height)) }) {
+			masked += 1.0 / steps
+		}
+	}
+	return masked
+}
+
+// darkroom turns looks into JPEG files.
+type darkroom struct {
+	masks     []vision.Polygon
+	blurHeads bool
+	painter   annotate.Painter
+}
+
+func (d *darkroom) develop(l look) ([]byte, error) {
+	frame := *l.frame
+	frame.Pix = slices.Clone(frame.Pix)
+	Mask(&frame, d.masks) // before any pixel is mixed with its neighbours
+	if d.blurHeads {
+		if !slices.Contains(l.everyone, l.person.Box) {
+			blurHead(&frame, l.person.Box)
+		}
+		for _, box := range l.everyone {
+			blurHead(&frame, box)
+		}
+	}
+	if frame.Width*frame.Height > snapshotPixels {
+		scaler := av.NewPicture()
+		defer scaler.Close()
+		width, height := av.FitEven(frame.Width, frame.Height, snapshotPixels)
+		if err := scale(scaler, &frame, &frame, width, height); err != nil {
+			return nil, err
+		}
+	}
+	recolour(&frame, true, false) // all that JPEG knows
+	Mask(&frame, d.masks)         // blurring has greyed the edges
+	result := vision.Result{PTS: frame.PTS, Width: l.frame.Width, Height: l.frame.Height, People: []vision.Person{l.person}}
+	if err := d.painter.Draw(&frame, result); err != nil {
+		return nil, err
+	}
+	return encodeJPEG(&frame)
+}
+
+func encodeJPEG(frame *vision.Frame) ([]byte, error) {
+	y, u, v := frame.Planes()
+	columns, _ := frame.ChromaSize()
+	picture := &image.YCbCr{
+		Y: y, Cb: u, Cr: v, YStride: frame.Width, CStride: columns,
+		SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: image.Rect(0, 0, frame.Width, frame.Height),
+	}
+	for quality := snapshotQuality; ; quality /= 2 {
+		var file bytes.Buffer
+		if err := jpeg.Encode(&file, picture, &jpeg.Options{Quality: quality}); err != nil || file.Len() <= snapshotBytes || quality <= 1 {
+			return file.Bytes(), err
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package payload
+
+import (
+	"strings"
+
+	"hivis/internal/incident"
+	"hivis/vision"
+)
+
+// The events of an incident.
+const (
+	Started = "started"
+	Ended   = "ended"
+)
+
+// Incident is the start or the end of an incident. It may arrive twice, and ID with Event tells a repeat.
+type Incident struct {
+	Schema int           `json:"schema"`
+	Node   string        `json:"node"`
+	ID     string        `json:"id"`
+	Event  string        `json:"event"`
+	Camera string        `json:"camera"`
+	Zone   string        `json:"zone"`
+	Kind   incident.Kind `json:"kind"`
+	Track  int           `json:"track,omitempty"`
+	Detail string        `json:"detail,omitempty"`
+
+	Started  string          `json:"started"`
+	Ended    string          `json:"ended,omitempty"`
+	Duration float64         `json:"duration"` // seconds
+	Reason   incident.Reason `json:"reason,omitempty"`
+
+	Box    *vision.Box `json:"box,omitempty"`
+	Width  int         `json:"width,omitempty"`
+	Height int         `json:"height,omitempty"`
+
+	Snapshot string `json:"snapshot,omitempty"`
+	Clip     string `json:"clip,omitempty"`
+
+	Stored bool `json:"stored"`
+	Trial  bool `json:"trial"`
+}
+
+// NewIncident describes an incident as it stands. With no public URL, the links are paths.
+func NewIncident(node, publicURL string, i incident.Incident, stored bool) Incident {
+	message := Incident{
+		Schema: schema, Node: node, ID: i.ID, Event: Started, Camera: i.Camera, Zone: i.Zone, Kind: i.Kind, Track: i.Track,
+		Detail: i.Detail, Started: Time(i.Started), Duration: round(i.Duration.Seconds()), Reason: i.Reason,
+		Stored: stored, Trial: i.Trial,
+	}
+	if !i.Open() {
+		message.Event, message.Ended = Ended, Time(i.Started.Add(i.Duration))
+	}
+	if i.Kind.OfPerson() {
+		message.Box, message.Width, message.Height = &i.Box, i.Width, i.Height
+	}
+	if i.Evidence {
+		folder := strings.TrimRight(publicURL, "/") + "/api/v1/incidents/" + i.ID + "/"
+		message.Snapshot, message.Clip = folder+string(incident.Snapshot), folder+string(incident.Clip)
+	}
+	return message
+}

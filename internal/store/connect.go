@@ -22,6 +22,12 @@ func damaged(path string, detail any) error {
 
 func (s *Store) path() string { return filepath.Join(s.options.Dir, databaseName) }
 
+// Files lists the paths of the database in a folder.
+func Files(dir string) []string {
+	path := filepath.Join(dir, databaseName)
+	return []string{path, path + "-wal", path + "-shm"}
+}
+
 // connect takes the steps to a writable database that a failing disk has so far prevented.
 func (s *Store) connect() error {
 	if s.refusal != nil || s.database.Load() != nil {

@@ -28,14 +28,6 @@ func (f *Figures) Add(other Figures) {
 	f.FalseAlerts += other.FalseAlerts
 }
 
-// Hour is what is known of one place in one hour of UTC.
-type Hour struct {
-	Place
-	Figures
-	Start  time.Time
-	Uptime time.Duration // for how much of it the daemon ran
-}
-
 const secondsPerHour = 3600
 
 func hourOf(t time.Time) int64 { return t.Unix() / secondsPerHour }
@@ -43,26 +35,27 @@ func hourOf(t time.Time) int64 { return t.Unix() / secondsPerHour }
 func startOf(hour int64) time.Time { return time.Unix(hour*secondsPerHour, 0).UTC() }
 
 // EachHour visits the recorded hours between two whole hours, in order.
-func (s *Store) EachHour(ctx context.Context, from, to time.Time, visit func(Hour)) error {
+func (s *Store) EachHour(ctx context.Context, from, to time.Time, visit func(time.Time, Place, Figures)) error {
 	db, err := s.reader()
 	if err != nil {
 		return err
 	}
-	rows, err := db.QueryContext(ctx, `SELECT hour, camera, zone, coalesce(duration, 0), due, watched, vest, no_vest, unknown,
+	rows, err := db.QueryContext(ctx, `SELECT hour, camera, zone, due, watched, vest, no_vest, unknown,
 			no_vest_incidents, keep_out_incidents, trial_incidents, false_alerts
-		FROM hours LEFT JOIN uptime USING (hour) WHERE hour >= ? AND hour < ? ORDER BY hour`, hourOf(from), hourOf(to))
+		FROM hours WHERE hour >= ? AND hour < ? ORDER BY hour`, hourOf(from), hourOf(to))
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	var h Hour
+	var place Place
+	var f Figures
 	var hour int64
-	durations := []*time.Duration{&h.Uptime, &h.Due, &h.Watched, &h.Vest, &h.NoVest, &h.Unknown}
-	fields := []any{&hour, &h.Camera, &h.Zone}
+	durations := []*time.Duration{&f.Due, &f.Watched, &f.Vest, &f.NoVest, &f.Unknown}
+	fields := []any{&hour, &place.Camera, &place.Zone}
 	for _, duration := range durations {
 		fields = append(fields, (*int64)(duration))
 	}
-	fields = append(fields, &h.NoVestIncidents, &h.KeepOutIncidents, &h.TrialIncidents, &h.FalseAlerts)
+	fields = append(fields, &f.NoVestIncidents, &f.KeepOutIncidents, &f.TrialIncidents, &f.FalseAlerts)
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
 			return err
@@ -70,10 +63,23 @@ func (s *Store) EachHour(ctx context.Context, from, to time.Time, visit func(Hou
 		for _, duration := range durations {
 			*duration *= time.Millisecond
 		}
-		h.Start = startOf(hour)
-		visit(h)
+		visit(startOf(hour), place, f)
 	}
 	return rows.Err()
+}
+
+// EachUptime visits the hours, between two whole hours, in which the daemon ran.
+func (s *Store) EachUptime(ctx context.Context, from, to time.Time, visit func(hour time.Time, ran time.Duration)) error {
+	db, err := s.reader()
+	if err != nil {
+		return err
+	}
+	rows, err := collect(ctx, db, func(pair *[2]int64) []any { return []any{&pair[0], &pair[1]} },
+		"SELECT hour, duration FROM uptime WHERE hour >= ? AND hour < ?", hourOf(from), hourOf(to))
+	for _, row := range rows {
+		visit(startOf(row[0]), time.Duration(row[1])*time.Millisecond)
+	}
+	return err
 }
 
 // Places lists, in order, those that a report between two whole hours must cover: any recorded in that time or in the

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"hivis/internal/config"
+	"hivis/internal/files"
+	"hivis/internal/report"
+	"hivis/internal/store"
+)
+
+type reportCommand struct {
+	Config   string `short:"c" required:"" placeholder:"FILE" help:"Take data_dir and time_zone from this configuration."`
+	From     string `placeholder:"DATE" help:"The first day, such as 2026-01-01, or an RFC 3339 time. Default: the start of the month."`
+	To       string `placeholder:"DATE" help:"The last day, or an RFC 3339 time. Default: now."`
+	By       string `enum:"hour,day,total" default:"day" help:"One row for each zone and: hour, day or total."`
+	Format   string `enum:",csv,json" default:"" placeholder:"FORMAT" help:"csv or json. Default: csv, unless --out ends in .json."`
+	Camera   string `placeholder:"NAME" help:"Only this camera."`
+	Zone     string `placeholder:"NAME" help:"Only this zone."`
+	TimeZone string `placeholder:"NAME" help:"Where days begin, such as Europe/London."`
+	Out      string `placeholder:"FILE" help:"Write the report here instead of printing it."`
+}
+
+func (c reportCommand) Validate() error {
+	zone, err := time.LoadLocation(c.TimeZone)
+	if err != nil {
+		return errors.New("--time-zone must be a name such as Europe/London")
+	}
+	_, _, err = report.ParseRange(c.From, c.To, zone)
+	return err
+}
+
+func (c reportCommand) Run(t terminal) error {
+	settings, err := config.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	if files.Overwritten(append(store.Files(settings.DataDir), c.Config), []string{c.Out}) != "" {
+		return fmt.Errorf("--out would overwrite %s, which the report is made from", c.Out)
+	}
+	if c.TimeZone != "" {
+		settings.TimeZone = c.TimeZone
+	}
+	records, err := store.OpenReadOnly(settings.DataDir)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	query := report.Query{From: c.From, To: c.To, By: c.By, Camera: c.Camera, Zone: c.Zone, Location: settings.Location()}
+	result, err := report.Build(t.ctx, records, query, time.Now())
+	if err != nil {
+		return err
+	}
+	write := result.WriteCSV
+	if c.Format == "json" || c.Format == "" && strings.EqualFold(filepath.Ext(c.Out), ".json") {
+		write = result.WriteJSON
+	}
+	if c.Out == "" {
+		return write(t.stdout)
+	}
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
+		return err
+	}
+	return files.Write(c.Out, text.Bytes())
+}

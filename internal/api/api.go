@@ -1,0 +1,105 @@
+// Package api serves the HTTP routes for incidents, their evidence and reports, and the OpenAPI description.
+package api
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"hivis/internal/report"
+	"hivis/internal/store"
+)
+
+// description is a copy of docs/openapi.yaml, since only files under a package can be embedded.
+//
+//go:generate cp ../../docs/openapi.yaml .
+//go:embed openapi.yaml
+var description string
+
+type server struct {
+	store *store.Store
+	zone  *time.Location
+}
+
+type route struct {
+	method, path string
+	parameters   []string // of the query; any other is refused
+	serve        func(http.ResponseWriter, *http.Request) error
+}
+
+func (s server) routes() []route {
+	return []route{
+		{http.MethodGet, "/api/v1/incidents", strings.Fields("camera zone kind from to open review trial limit cursor"), s.list},
+		{http.MethodGet, "/api/v1/incidents/{id}", nil, s.one},
+		{http.MethodPost, "/api/v1/incidents/{id}/acknowledge", nil, s.review(store.Acknowledged)},
+		{http.MethodPost, "/api/v1/incidents/{id}/false-alert", nil, s.review(store.FalseAlert)},
+		{http.MethodGet, "/api/v1/incidents/{id}/snapshot.jpg", nil, s.evidence("image/jpeg")},
+		{http.MethodGet, "/api/v1/incidents/{id}/clip.mp4", nil, s.evidence("video/mp4")},
+		{http.MethodGet, "/api/v1/report", strings.Fields("from to by camera zone time_zone format"), s.report},
+		{http.MethodGet, "/api/v1/openapi", nil, openAPI},
+	}
+}
+
+// Handler serves /api/v1/incidents and all under it, /api/v1/report and /api/v1/openapi. Dates are read in the zone.
+func Handler(s *store.Store, zone *time.Location) http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range (server{s, zone}).routes() {
+		mux.Handle(route.path, route)
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		writeError(w, refuse(http.StatusNotFound, "there is no such route; /api/v1/openapi lists them"))
+	})
+	return mux
+}
+
+func (route route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	err := checkQuery(r.URL.RawQuery, route.parameters)
+	if r.Method != route.method && (r.Method != http.MethodHead || route.method != http.MethodGet) {
+		w.Header().Set("Allow", route.method)
+		err = refuse(http.StatusMethodNotAllowed, "this route takes %s", route.method)
+	}
+	if err == nil {
+		err = route.serve(w, r)
+	}
+	if err != nil {
+		writeError(w, err)
+	}
+}
+
+func openAPI(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = fmt.Fprint(w, description) // it fails only if the client has gone
+	return nil
+}
+
+// refusal is an error that is the caller's to mend.
+type refusal struct {
+	error
+	status int
+}
+
+func refuse(status int, format string, arguments ...any) error {
+	return refusal{fmt.Errorf(format, arguments...), status}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if errors.As(err, new(report.QueryError)) {
+		status = http.StatusBadRequest
+	} else if errors.Is(err, store.ErrNotFound) {
+		status = http.StatusNotFound
+	}
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+}

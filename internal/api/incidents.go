@@ -1,0 +1,157 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"net/http"
+	"path"
+	"strconv"
+	"unicode/utf8"
+
+	"hivis/internal/incident"
+	"hivis/internal/payload"
+	"hivis/internal/report"
+	"hivis/internal/store"
+)
+
+const (
+	defaultPage  = 50
+	maxPage      = 500
+	maxNote      = 2000 // characters
+	maxBodyBytes = 32 << 10
+)
+
+// item is an incident's latest message, with its review.
+type item struct {
+	payload.Incident
+	Open     bool         `json:"open"`
+	Review   store.Review `json:"review"`
+	Note     string       `json:"note,omitempty"`
+	Reviewed string       `json:"reviewed,omitempty"`
+}
+
+type page struct {
+	Items []item `json:"items"`
+	Next  string `json:"next,omitempty"`
+}
+
+// item links only to evidence that is there.
+func (s server) item(entry store.Entry) item {
+	i := item{Incident: s.store.Describe(entry.Incident, true), Open: entry.Open(), Review: entry.Review, Note: entry.Note}
+	if !entry.Reviewed.IsZero() {
+		i.Reviewed = payload.Time(entry.Reviewed)
+	}
+	if !s.store.HasEvidence(entry.ID, incident.Snapshot) {
+		i.Snapshot = ""
+	}
+	if !s.store.HasEvidence(entry.ID, incident.Clip) {
+		i.Clip = ""
+	}
+	return i
+}
+
+func (s server) list(w http.ResponseWriter, r *http.Request) error {
+	q := &query{Values: r.URL.Query()}
+	filter := store.Filter{
+		Camera: q.Get("camera"), Zone: q.Get("zone"), Open: q.flag("open"), Trial: q.flag("trial"),
+		Kind:   oneOf(q, "kind", incident.NoVest, incident.KeepOut, incident.CameraOffline, incident.CameraUnclear),
+		Review: oneOf(q, "review", store.New, store.Acknowledged, store.FalseAlert),
+		Before: q.positive("cursor", math.MaxInt64, "the next of an earlier page"),
+	}
+	limit := int(cmp.Or(q.positive("limit", maxPage, fmt.Sprint("from 1 to ", maxPage)), defaultPage))
+	var err error
+	if filter.From, filter.To, err = report.ParseRange(q.Get("from"), q.Get("to"), s.zone); err != nil {
+		q.fault("%w", err)
+	}
+	if q.err != nil {
+		return q.err
+	}
+	entries, err := s.store.Incidents(r.Context(), filter, limit+1)
+	if err != nil {
+		return err
+	}
+	result := page{Items: []item{}}
+	if len(entries) > limit {
+		entries, result.Next = entries[:limit], strconv.FormatInt(entries[limit-1].Seq, 10)
+	}
+	for _, entry := range entries {
+		result.Items = append(result.Items, s.item(entry))
+	}
+	writeJSON(w, http.StatusOK, result)
+	return nil
+}
+
+func (s server) one(w http.ResponseWriter, r *http.Request) error {
+	entry, err := s.store.Incident(r.Context(), r.PathValue("id"))
+	if err == nil {
+		writeJSON(w, http.StatusOK, s.item(entry))
+	}
+	return err
+}
+
+func (s server) review(review store.Review) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		note, err := readNote(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		if err != nil {
+			return err
+		}
+		if err := s.store.SetReview(r.PathValue("id"), review, note); err != nil {
+			return err
+		}
+		return s.one(w, r)
+	}
+}
+
+// readNote returns nil if the body is empty or has no note.
+func readNote(body io.Reader) (*string, error) {
+	var request struct {
+		Note *string `json:"note"`
+	}
+	decoder := json.NewDecoder(body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&request)
+	if err == nil {
+		_, err = decoder.Token()
+		err = cmp.Or(err, errors.New("more follows the object"))
+	}
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
+	case !errors.Is(err, io.EOF):
+		return nil, refuse(http.StatusBadRequest, `the body must be empty, or JSON such as {"note": "a poster"}: %w`, err)
+	case request.Note != nil && utf8.RuneCountInString(*request.Note) > maxNote:
+		return nil, refuse(http.StatusBadRequest, "the note is over %d characters", maxNote)
+	}
+	return request.Note, nil
+}
+
+// evidence asks nothing of the database, so the links of an alert that is not yet stored work too.
+func (s server) evidence(contentType string) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		kind := incident.Evidence(path.Base(r.URL.Path))
+		file, err := s.store.OpenEvidence(r.PathValue("id"), kind)
+		if errors.Is(err, fs.ErrNotExist) {
+			if _, err := s.store.Incident(r.Context(), r.PathValue("id")); errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+			return refuse(http.StatusNotFound, "this incident has no %s: it is not ready, was never made, or is no longer kept", kind)
+		} else if err != nil {
+			return err
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", contentType)
+		// A better snapshot may replace this one within the second that Last-Modified can tell.
+		w.Header().Set("ETag", fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()))
+		http.ServeContent(w, r, "", info.ModTime(), file)
+		return nil
+	}
+}

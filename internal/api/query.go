@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// checkQuery refuses what would otherwise be ignored, since a misspelt filter would let everything through.
+func checkQuery(raw string, known []string) error {
+	values, err := url.ParseQuery(raw)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "the query is malformed: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(known, name) {
+			return refuse(http.StatusBadRequest, "unknown parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+		if len(values[name]) > 1 {
+			return refuse(http.StatusBadRequest, "%s is given more than once", name)
+		}
+	}
+	return nil
+}
+
+// query reads parameters, and keeps the first fault. One that is empty counts as left out.
+type query struct {
+	url.Values
+	err error
+}
+
+func (q *query) fault(format string, arguments ...any) {
+	q.err = cmp.Or(q.err, refuse(http.StatusBadRequest, format, arguments...))
+}
+
+func oneOf[T ~string](q *query, name string, choices ...T) T {
+	value := T(q.Get(name))
+	if value != "" && !slices.Contains(choices, value) {
+		q.fault("%s must be one of %v", name, choices)
+	}
+	return value
+}
+
+func (q *query) flag(name string) *bool {
+	if q.Get(name) == "" {
+		return nil
+	}
+	value, err := strconv.ParseBool(q.Get(name))
+	if err != nil {
+		q.fault("%s must be true or false", name)
+	}
+	return &value
+}
+
+// positive is 0 if the parameter is left out.
+func (q *query) positive(name string, most int64, wanted string) int64 {
+	if q.Get(name) == "" {
+		return 0
+	}
+	value, err := strconv.ParseInt(q.Get(name), 10, 64)
+	if err != nil || value < 1 || value > most {
+		q.fault("%s must be %s", name, wanted)
+	}
+	return value
+}

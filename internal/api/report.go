@@ -1,0 +1,38 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"hivis/internal/report"
+)
+
+func (s server) report(w http.ResponseWriter, r *http.Request) error {
+	q := &query{Values: r.URL.Query()}
+	format, location := oneOf(q, "format", "json", "csv"), s.zone
+	if name := q.Get("time_zone"); name != "" {
+		var err error
+		if location, err = time.LoadLocation(name); err != nil {
+			q.fault("time_zone must be a name such as Europe/London")
+		}
+	}
+	if q.err != nil {
+		return q.err
+	}
+	result, err := report.Build(r.Context(), s.store, report.Query{
+		From: q.Get("from"), To: q.Get("to"), By: cmp.Or(q.Get("by"), report.ByDay), Camera: q.Get("camera"), Zone: q.Get("zone"),
+		Location: location,
+	}, time.Now())
+	if err != nil {
+		return err
+	}
+	if format != "csv" {
+		writeJSON(w, http.StatusOK, result)
+		return nil
+	}
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Content-Disposition", `attachment; filename="hivis-`+result.From.Format(time.DateOnly)+`.csv"`)
+	_ = result.WriteCSV(w) // it fails only if the client has gone
+	return nil
+}

@@ -1,0 +1,217 @@
+// Package report turns the store's hourly figures into compliance reports, in which time that nobody watched shows as
+// such.
+package report
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"hivis/internal/store"
+)
+
+const maxRows = 100_000
+
+// The lengths of a row's period.
+const (
+	ByHour  = "hour"
+	ByDay   = "day"
+	ByTotal = "total"
+)
+
+// Query asks for a report.
+type Query struct {
+	// From and To are as ParseRange reads them. Without To it runs up to now, and without From it starts with the month.
+	From, To     string
+	By           string
+	Camera, Zone string
+	Location     *time.Location
+}
+
+// QueryError is a query that cannot be answered as it stands.
+type QueryError struct{ error }
+
+// Report has a row for every period and place, whether or not anything was recorded.
+type Report struct {
+	From     time.Time `json:"from"`
+	To       time.Time `json:"to"`
+	By       string    `json:"by"`
+	TimeZone string    `json:"time_zone"`
+	Rows     []Row     `json:"items"`
+}
+
+// Row is one zone in one period.
+type Row struct {
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end"`
+	Camera string    `json:"camera"`
+	Zone   string    `json:"zone"`
+
+	// Compliance is the share of judged person-time with a vest, and nil if there was none.
+	Compliance *float64 `json:"compliance"`
+	// Coverage is the share of the due and the stopped time that was watched, and nil if there was neither.
+	Coverage *float64 `json:"coverage"`
+
+	Watched float64 `json:"watched_seconds"`
+	Due     float64 `json:"due_seconds"`
+	Stopped float64 `json:"stopped_seconds"` // the daemon was not running
+	Vest    float64 `json:"vest_seconds"`
+	NoVest  float64 `json:"no_vest_seconds"`
+	Unknown float64 `json:"unknown_seconds"`
+
+	NoVestIncidents  int `json:"no_vest_incidents"`
+	KeepOutIncidents int `json:"keep_out_incidents"`
+	FalseAlerts      int `json:"false_alerts"`
+	TrialIncidents   int `json:"trial_incidents"`
+}
+
+// Build answers a query as of now. A fault in the query is a QueryError.
+func Build(ctx context.Context, s *store.Store, query Query, now time.Time) (Report, error) {
+	from, to, err := query.span(now.Truncate(time.Second))
+	if err != nil {
+		return Report{}, QueryError{err}
+	}
+	places, err := query.places(ctx, s, from, to)
+	if err != nil {
+		return Report{}, err
+	}
+	edges, err := query.edges(from, to, maxRows/max(len(places), 1))
+	if err != nil {
+		return Report{}, QueryError{err}
+	}
+	uptime := make([]time.Duration, len(edges)-1)
+	err = s.EachUptime(ctx, from, nextWholeHour(to), func(hour time.Time, ran time.Duration) {
+		uptime[periodOf(edges, hour)] += min(ran, time.Hour)
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	sums := map[store.Place][]store.Figures{}
+	for _, place := range places {
+		sums[place] = make([]store.Figures, len(uptime))
+	}
+	err = s.EachHour(ctx, from, nextWholeHour(to), func(hour time.Time, place store.Place, figures store.Figures) {
+		if periods := sums[place]; periods != nil {
+			periods[periodOf(edges, hour)].Add(figures)
+		}
+	})
+	if err != nil {
+		return Report{}, err
+	}
+
+	report := Report{
+		From: edges[0], To: edges[len(uptime)], By: query.By, TimeZone: query.Location.String(),
+		Rows: make([]Row, 0, len(uptime)*len(places)),
+	}
+	for period, ran := range uptime {
+		for _, place := range places {
+			report.Rows = append(report.Rows, newRow(edges[period], edges[period+1], place, sums[place][period], ran))
+		}
+	}
+	return report, nil
+}
+
+// span starts on a whole hour, and ends on one or now.
+func (q Query) span(now time.Time) (from, to time.Time, err error) {
+	if from, to, err = ParseRange(q.From, q.To, q.Location); err != nil {
+		return from, to, err
+	}
+	if to.IsZero() {
+		to = now
+	}
+	if from.IsZero() {
+		year, month, _ := to.Add(-1).In(q.Location).Date()
+		from = startOfDay(time.Date(year, month, 1, 0, 0, 0, 0, time.UTC), q.Location)
+	}
+	from, to = nextWholeHour(from), nextWholeHour(to)
+	if from.Before(now) && now.Before(to) {
+		to = now
+	}
+	if to.Before(from) {
+		err = fmt.Errorf("from is in the future: this box's clock says %s", now.In(q.Location).Format(time.RFC3339))
+	}
+	return from, to, err
+}
+
+func (q Query) places(ctx context.Context, s *store.Store, from, to time.Time) ([]store.Place, error) {
+	places, err := s.Places(ctx, from, nextWholeHour(to))
+	if err != nil {
+		return nil, err
+	}
+	places = slices.DeleteFunc(places, func(p store.Place) bool { return q.Camera != "" && p.Camera != q.Camera })
+	if q.Camera != "" && len(places) == 0 {
+		return nil, QueryError{fmt.Errorf("nothing was recorded for a camera %q in that time", q.Camera)}
+	}
+	places = slices.DeleteFunc(places, func(p store.Place) bool { return q.Zone != "" && p.Zone != q.Zone })
+	if q.Zone != "" && len(places) == 0 {
+		return nil, QueryError{fmt.Errorf("nothing was recorded for a zone %q in that time", q.Zone)}
+	}
+	return places, nil
+}
+
+// edges lists the start of each period, and then the end of the last.
+func (q Query) edges(from, to time.Time, maxPeriods int) ([]time.Time, error) {
+	var next func(time.Time) time.Time
+	switch q.By {
+	case ByHour:
+		next = func(t time.Time) time.Time { return t.Add(time.Hour) }
+	case ByDay:
+		next = func(t time.Time) time.Time {
+			day := t.In(q.Location).Day()
+			for t.In(q.Location).Day() == day {
+				t = t.Add(time.Hour)
+			}
+			return t
+		}
+	case ByTotal:
+		next = func(time.Time) time.Time { return to }
+	default:
+		return nil, fmt.Errorf("by must be %s, %s or %s", ByHour, ByDay, ByTotal)
+	}
+	var edges []time.Time
+	for t := from; t.Before(to); t = next(t) {
+		if edges = append(edges, t.In(q.Location)); len(edges) > maxPeriods {
+			return nil, fmt.Errorf("the report would have over %d rows; ask for a shorter time, longer periods or one camera", maxRows)
+		}
+	}
+	return append(edges, to.In(q.Location)), nil
+}
+
+func periodOf(edges []time.Time, hour time.Time) int {
+	index, isStart := slices.BinarySearchFunc(edges, hour, time.Time.Compare)
+	if isStart {
+		return index
+	}
+	return index - 1
+}
+
+func newRow(start, end time.Time, place store.Place, f store.Figures, uptime time.Duration) Row {
+	// Nobody knows what was due while the daemon was stopped, so all of that time counts as missed.
+	stopped := max(end.Sub(start)-max(uptime, f.Due), 0).Round(time.Second)
+	row := Row{
+		Start: start, End: end, Camera: place.Camera, Zone: place.Zone, Coverage: share(f.Watched, max(f.Due, f.Watched)+stopped),
+		Watched: seconds(f.Watched), Due: seconds(f.Due), Stopped: seconds(stopped),
+		Vest: seconds(f.Vest), NoVest: seconds(f.NoVest), Unknown: seconds(f.Unknown),
+		NoVestIncidents: f.NoVestIncidents, KeepOutIncidents: f.KeepOutIncidents, FalseAlerts: f.FalseAlerts, TrialIncidents: f.TrialIncidents,
+	}
+	if f.Watched > 0 {
+		row.Compliance = share(f.Vest, f.Vest+f.NoVest)
+	}
+	return row
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+// share has four decimals, and is 1 only for the whole.
+func share(part, whole time.Duration) *float64 {
+	if whole <= 0 {
+		return nil
+	}
+	value := math.Round(float64(part)/float64(whole)*1e4) / 1e4
+	if part < whole {
+		value = min(value, 0.9999)
+	}
+	return &value
+}

@@ -7,6 +7,8 @@ import (
 	"runtime"
 
 	ort "github.com/yalue/onnxruntime_go"
+
+	"hivis/internal/dynlib"
 )
 
 // sessionPlan is everything that a session is made from.
@@ -80,7 +82,11 @@ func withProvider[T providerOptions](create func() (T, error), settings map[stri
 	if err != nil {
 		return err
 	}
-	if err = options.Update(settings); err == nil {
+	// Without the driver, the CUDA provider crashes as it loads.
+	if _, err = dynlib.Load("libcuda.so.1"); err == nil {
+		err = options.Update(settings)
+	}
+	if err == nil {
 		err = use(options)
 	}
 	return errors.Join(err, options.Destroy())

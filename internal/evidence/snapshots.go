@@ -75,7 +75,7 @@ func (s *snapshots) offer(id string, frame *vision.Frame, person vision.Person, 
 		return
 	}
 	worth := look{frame, person, everyone}.worth(sub.Kind, s.options.Masks)
-	if worth <= sub.worth*clearlyBetter {
+	if !(worth > sub.worth*clearlyBetter) { // or not a number
 		return
 	}
 	if kept := s.keep(frame); kept != nil {

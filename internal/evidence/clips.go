@@ -203,7 +203,10 @@ func (c *clips) copyable(span []entry) []entry {
 		return nil
 	}
 	f := span[0].format
-	if !f.fitsMP4() || (len(c.options.Masks) > 0 && !f.masked) {
+	if !f.described() || f.mistimed || (len(c.options.Masks) > 0 && !f.masked) {
+		return nil
+	}
+	if f.codec == vision.H264 && !span[0].idr { // Chromium stops at the first reference to an earlier picture
 		return nil
 	}
 	if span[len(span)-1].format == f {

@@ -169,6 +169,23 @@ func TestAChangeOfSizeOrCodecIsEncodedIntoOneClip(t *testing.T) {
 	}
 }
 
+func TestBFramesWithNoTimesOfTheirOwnAreEncoded(t *testing.T) {
+	t.Parallel()
+	packets := testcam.Encode(t, cornered+reorderedH264).Packets
+	for i := range packets {
+		packets[i].PTS = packets[i].DTS
+	}
+	v := throughout(t, around(), func(r *rig) { r.play(packets) }).clip(t, "a")
+	v.is(t, "h264", 160, 120, 2, 0.2)
+	shows(t, v.pictures, "#...")
+}
+
+func TestH264ThatDoesNotStartAtAnIDRPictureIsEncoded(t *testing.T) {
+	t.Parallel()
+	packets := testcam.Encode(t, pattern+" -c:v libx264 -preset veryfast -x264-params keyint=10:scenecut=0:bframes=3:b-adapt=0:open-gop=1").Packets
+	record(t, around(), episode(packets)).clip(t, "a").is(t, "h264", 160, 120, 3.5, 0.55)
+}
+
 func TestMasksAreInEveryPictureOfAClip(t *testing.T) {
 	for name, encoding := range map[string]string{"H.264": reorderedH264, "MJPEG": testcam.MJPEG, "msmpeg4": " -c:v msmpeg4 -q:v 2 "} {
 		t.Run(name, func(t *testing.T) {

@@ -16,6 +16,7 @@ type format struct {
 	quarters         int // clockwise turns that bring it upright
 	aspectX, aspectY int
 	masked           bool // it was encoded here, with the masks applied
+	mistimed         bool // its pictures are reordered and their times are not, as in AVI files
 
 	// The rest is known only for H.264 and H.265 whose parameter sets make sense.
 	sets                           parameterSets
@@ -114,16 +115,23 @@ func formatOf(key vision.Packet, known parameterSets, quarters int, masked bool)
 	return f
 }
 
-// fitsMP4 reports a format whose packets can be written as they are.
-func (f *format) fitsMP4() bool { return f.width > 0 && f.height > 0 }
+// described reports a format of which an MP4 header can be written.
+func (f *format) described() bool { return f.width > 0 && f.height > 0 }
 
 // matches lets picture parameters differ, since those can travel among the pictures.
 func (f *format) matches(o *format) bool {
 	return f.codec == o.codec && f.quarters == o.quarters && f.aspectX == o.aspectX && f.aspectY == o.aspectY &&
-		f.masked == o.masked && f.fitsMP4() == o.fitsMP4() && slices.EqualFunc(f.sets[sequenceSet], o.sets[sequenceSet], bytes.Equal)
+		f.masked == o.masked && f.described() == o.described() && slices.EqualFunc(f.sets[sequenceSet], o.sets[sequenceSet], bytes.Equal)
 }
 
 // isIDR reports a keyframe that makes a decoder forget all that went before.
 func isIDR(key vision.Packet) bool {
 	return slices.ContainsFunc(unitsOf(key.Data), func(unit []byte) bool { return kindOf(key.Stream.Codec, unit) == idrSlice })
+}
+
+// isBFrame reads the type of an H.264 picture's first slice, which follows a one-bit address of zero.
+func isBFrame(packet vision.Packet) bool {
+	return packet.Stream.Codec == vision.H264 && slices.ContainsFunc(unitsOf(packet.Data), func(unit []byte) bool {
+		return len(unit) > 1 && unit[0]&0x1f == 1 && (unit[1]>>4 == 0b1_010 || unit[1]>>2 == 0b1_00111)
+	})
 }

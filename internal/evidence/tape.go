@@ -20,6 +20,7 @@ type entry struct {
 	vision.Packet
 	format *format // entries share one for as long as they can be copied into one file
 	offset int64   // the bytes that the tape took before it
+	idr    bool
 }
 
 // tape holds the recent packets of a series of streams. It always starts at a keyframe.
@@ -51,18 +52,22 @@ func (t *tape) add(packet vision.Packet, quarters int, masked bool) (added bool)
 	}
 	packet.PTS, packet.DTS = packet.PTS+t.shift, packet.DTS+t.shift
 
+	idr := packet.Key && isIDR(packet)
 	if packet.Key {
 		if switched {
 			t.sets = parameterSets{}
 		}
 		found := formatOf(packet, t.sets, quarters, masked)
 		// After a break, only an IDR picture keeps a player from using the wrong references.
-		broken := (switched || step > longestPause) && found.fitsMP4() && !isIDR(packet)
+		broken := (switched || step > longestPause) && found.described() && !idr
 		if t.sets = found.sets; t.format == nil || broken || !t.format.matches(found) {
 			t.format = found
 		}
 	}
-	t.entries = append(t.entries, entry{packet, t.format, t.written})
+	if step > 0 && isBFrame(packet) {
+		t.format.mistimed = true
+	}
+	t.entries = append(t.entries, entry{packet, t.format, t.written, idr})
 	t.written += int64(len(packet.Data) + entryOverhead)
 	t.stream, t.latest, t.arrived = packet.Stream, max(t.latest, packet.PTS), packet.Arrived
 	return true

@@ -33,6 +33,7 @@ func (l *loader) check(c *Config) {
 	l.checkModels(c)
 
 	l.checkCameras(c)
+	l.checkAlerts(c)
 }
 
 func (l *loader) checkMQTT(at key, c *Config) {

@@ -20,10 +20,15 @@ type Config struct {
 	Node        string `toml:"node"`
 	DataDir     string `toml:"data_dir"`
 	ONNXRuntime string `toml:"onnxruntime,omitempty"`
+	PublicURL   string `toml:"public_url,omitempty"`
+	TimeZone    string `toml:"time_zone,omitempty"`
 
 	HTTP       HTTP              `toml:"http"`
 	Live       Live              `toml:"live"`
 	MQTT       MQTT              `toml:"mqtt"`
+	Store      Store             `toml:"store"`
+	Evidence   Evidence          `toml:"evidence"`
+	Webhooks   []Webhook         `toml:"webhook,omitempty"`
 	Detector   Detector          `toml:"detector"`
 	Classifier VestClassifier    `toml:"classifier"`
 	Extras     []ExtraClassifier `toml:"extra_classifier,omitempty"`
@@ -48,9 +53,12 @@ type Live struct {
 
 // MQTT is the broker.
 type MQTT struct {
-	Broker   secret.URL `toml:"broker,omitempty"`
-	Listen   string     `toml:"listen"`
-	ClientID string     `toml:"client_id,omitempty"`
+	Broker          secret.URL `toml:"broker,omitempty"`
+	Listen          string     `toml:"listen"`
+	ClientID        string     `toml:"client_id,omitempty"`
+	HomeAssistant   bool       `toml:"home_assistant"`
+	DiscoveryPrefix string     `toml:"discovery_prefix"`
+	Commands        bool       `toml:"commands"`
 	Login
 	TLS
 }
@@ -145,6 +153,17 @@ type Camera struct {
 	Size        Size   `toml:"size,omitempty"`
 	Rotate      int    `toml:"rotate" range:"-270 270"`
 	Decoder     string `toml:"decoder"`
+
+	MinHeight    int      `toml:"min_height" range:"0 8192"`
+	MinScore     float32  `toml:"min_score,omitzero" range:"0.1 1"`
+	Dwell        Duration `toml:"dwell" range:"0 3600"`
+	Cooldown     Duration `toml:"cooldown" range:"0 86400"`
+	OfflineAfter Duration `toml:"offline_after" range:"0 86400"`
+	UnclearAfter Duration `toml:"unclear_after" range:"0 86400"`
+
+	Video bool      `toml:"video"`
+	Masks []Polygon `toml:"masks,omitempty" range:"0 1"`
+	Zones []Zone    `toml:"zone,omitempty"`
 }
 
 // Default returns the configuration of an empty file.
@@ -155,7 +174,9 @@ func Default() Config {
 		DataDir:    defaultDataDir(),
 		HTTP:       HTTP{Listen: "127.0.0.1:8080", AnalyzeMaxMB: 20, AnalyzePerSecond: 50, AnalyzeConcurrency: 4},
 		Live:       Live{MaxViewers: 64, MaxEncodes: 4, EncodeSize: Size{1280, 720}},
-		MQTT:       MQTT{Listen: "127.0.0.1:1883"},
+		MQTT:       MQTT{Listen: "127.0.0.1:1883", DiscoveryPrefix: "homeassistant"},
+		Store:      Store{KeepDays: 90, MaxMB: 10240},
+		Evidence:   Evidence{Before: Duration(5 * time.Second), After: Duration(5 * time.Second), MaxClip: Duration(time.Minute), BlurHeads: true},
 		Detector:   Detector{Model: defaultModel(catalogue.DefaultDetector, 8, 10*time.Millisecond)},
 		Classifier: VestClassifier{Classifier: defaultClassifier(catalogue.Vests), MinHeight: 32},
 	}
@@ -180,9 +201,16 @@ func (e *ExtraClassifier) setDefaults() { e.Classifier, e.TopK = defaultClassifi
 // DefaultFPS is how many frames of a camera are analysed a second.
 const DefaultFPS = 5
 
-func (c *Camera) setDefaults() {
-	c.FPS, c.Transport, c.Decoder = DefaultFPS, "tcp", capture.AutoDecoder
+// DefaultCamera returns a camera with only its name and address set.
+func DefaultCamera(name string, url secret.URL) Camera {
+	return Camera{
+		Name: name, URL: url, FPS: DefaultFPS, Transport: "tcp", Decoder: capture.AutoDecoder, Video: true,
+		Dwell: Duration(5 * time.Second), Cooldown: Duration(30 * time.Second),
+		OfflineAfter: Duration(time.Minute), UnclearAfter: Duration(10 * time.Minute),
+	}
 }
+
+func (c *Camera) setDefaults() { *c = DefaultCamera("", "") }
 
 func defaultDataDir() string {
 	if state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":"); state != "" { // set by systemd

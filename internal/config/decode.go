@@ -112,6 +112,9 @@ func (l *loader) decodeTable(at key, value any, into reflect.Value) {
 func fieldsOf(table reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range table.Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		if !field.Anonymous {
 			name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
 			fields[name] = field

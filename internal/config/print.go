@@ -22,7 +22,7 @@ func (c Config) Print(w io.Writer) error {
 	return err
 }
 
-// dropFileContents empties each key that was read from the file in its _file twin, since only one of them may be set.
+// dropFileContents empties each key that was read through its _file or _env twin, since only one of them may be set.
 func dropFileContents(value reflect.Value) {
 	switch value.Kind() {
 	case reflect.Slice:
@@ -33,8 +33,10 @@ func dropFileContents(value reflect.Value) {
 	case reflect.Struct:
 		fields := fieldsOf(value.Type())
 		for name, field := range fields {
-			if twin, hasTwin := fields[name+"_file"]; hasTwin && !value.FieldByIndex(twin.Index).IsZero() {
-				value.FieldByIndex(field.Index).SetZero()
+			for _, suffix := range []string{"_file", "_env"} {
+				if twin, hasTwin := fields[name+suffix]; hasTwin && !value.FieldByIndex(twin.Index).IsZero() {
+					value.FieldByIndex(field.Index).SetZero()
+				}
 			}
 			dropFileContents(value.FieldByIndex(field.Index))
 		}

@@ -40,7 +40,7 @@ func Cameras(sources []string) ([]config.Camera, error) {
 	}
 	var cameras []config.Camera
 	for _, source := range sources {
-		camera := config.Camera{Name: nameOf(source), URL: secret.URL(source), FPS: config.DefaultFPS}
+		camera := config.DefaultCamera(nameOf(source), secret.URL(source))
 		_, err := capture.New(camera.Capture())
 		if _, missing := os.Stat(source); err == nil && missing != nil && capture.IsFile(source) {
 			err = errors.Unwrap(missing)

@@ -13,6 +13,7 @@ import (
 
 	"hivis/infer"
 	"hivis/internal/config"
+	"hivis/internal/scene"
 	"hivis/tracker"
 	"hivis/vision"
 )
@@ -174,18 +175,39 @@ func (e *Engine) Look(ctx context.Context, frame *vision.Frame, boxes []vision.B
 }
 
 // NewTracker returns a tracker for one video.
-func (e *Engine) NewTracker() *tracker.Tracker { return tracker.New(e.options) }
+func (e *Engine) NewTracker() *tracker.Tracker { return e.NewTrackerFor(config.Camera{}) }
+
+// NewTrackerFor returns a tracker with the camera's own least score, if it has one.
+func (e *Engine) NewTrackerFor(camera config.Camera) *tracker.Tracker {
+	options := e.options
+	options.MinScore = cmp.Or(camera.MinScore, options.MinScore)
+	return tracker.New(options)
+}
 
 // Follow moves a tracker on by one frame, and looks at the tracks that are due. If a classifier fails, it returns the
 // error with a result whose verdicts are not renewed.
 func (e *Engine) Follow(ctx context.Context, tracks *tracker.Tracker, frame *vision.Frame, detections []vision.Detection) (vision.Result, error) {
 	tracks.Update(frame.PTS, frame.Width, frame.Height, detections)
-	ids, boxes := tracks.Due()
+	colourless := scene.AtNight(frame)
+	var ids []int
+	var boxes []vision.Box
+	dueIDs, dueBoxes := tracks.Due()
+	for i, box := range dueBoxes {
+		if !colourless(box) {
+			ids, boxes = append(ids, dueIDs[i]), append(boxes, box)
+		}
+	}
 	looks, err := e.Look(ctx, frame, boxes)
 	for i, look := range looks {
 		tracks.Observe(ids[i], look)
 	}
-	return resultOf(frame, tracks.People()), err
+	people := tracks.People()
+	for i, person := range people {
+		if colourless(person.Box) {
+			people[i].Vest, people[i].VestScore = vision.Unknown, 0
+		}
+	}
+	return resultOf(frame, people), err
 }
 
 // Judge gives each person in a still image that image's own verdict. They are numbered from 1, best first.
@@ -198,8 +220,9 @@ func (e *Engine) Judge(ctx context.Context, frame *vision.Frame, detections []vi
 			people, all = append(people, vision.Person{Track: len(people) + 1, Box: d.Box, Score: d.Score, Vest: vision.Unknown}), append(all, d.Box)
 		}
 	}
+	colourless := scene.AtNight(frame)
 	for i, box := range all {
-		if e.Judgeable(frame, all, i) {
+		if e.Judgeable(frame, all, i) && !colourless(box) {
 			judged, inView = append(judged, i), append(inView, box)
 		}
 	}

@@ -26,13 +26,14 @@ type Reason string
 
 // The reasons.
 const (
-	Left       Reason = "left"
-	VestOn     Reason = "vest_on"
-	CameraLost Reason = "camera_lost"
-	Shutdown   Reason = "shutdown"
-	Crash      Reason = "crash"     // it was found open at the next start
-	Disarmed   Reason = "disarmed"  // by a command, or by the zone's schedule
-	Recovered  Reason = "recovered" // the camera is well again
+	Left         Reason = "left"
+	VestOn       Reason = "vest_on"
+	CameraLost   Reason = "camera_lost"
+	Shutdown     Reason = "shutdown"
+	Crash        Reason = "crash"         // it was found open at the next start
+	Disarmed     Reason = "disarmed"      // by a command, or by the zone's schedule
+	Recovered    Reason = "recovered"     // the camera is well again
+	FootageEnded Reason = "footage_ended" // only in a replay
 )
 
 // Incident is one person's episode in one zone, or one camera's outage. A value is a snapshot of it.

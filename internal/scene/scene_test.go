@@ -73,8 +73,8 @@ func TestAVestInAGreyHallHasColour(t *testing.T) {
 	if err := capture.ReadImage(testkit.Clip(t, "hall.png", "-i "+testkit.Footage(t)+" -frames:v 1 -vf hue=s=0,drawbox=300:220:24:30:orange:fill"), &frame); err != nil {
 		t.Fatal(err)
 	}
-	tint := NewTint(&frame)
-	if !tint.Infrared() || tint.Colourless(vision.Box{X1: 295, Y1: 200, X2: 330, Y2: 290}) || !tint.Colourless(vision.Box{X1: 495, Y1: 150, X2: 530, Y2: 240}) {
+	colourless := AtNight(&frame)
+	if colourless(vision.Box{X1: 295, Y1: 200, X2: 330, Y2: 290}) || !colourless(vision.Box{X1: 495, Y1: 150, X2: 530, Y2: 240}) {
 		t.Error("only the person without a vest should be colourless")
 	}
 }

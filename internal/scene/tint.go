@@ -1,15 +1,24 @@
 package scene
 
-import "hivis/vision"
+import (
+	"math"
+	"sync"
+
+	"hivis/vision"
+)
 
 // A sample has a colour of its own if its chroma is further than this from the tint.
 const colourStep = 6
+
+// A cast stronger than this is a coloured thing that fills the view.
+const strongestTint = 40
 
 // Tint is the colour that a frame has at each brightness. Under infrared light that is all the colour there is: grey,
 // or purple if the camera's filter is missing.
 type Tint struct {
 	frame        *vision.Frame
 	slope, level [2]float32 // U and V as lines over luma
+	strength     float64    // the mean chroma's distance from grey
 }
 
 // NewTint fits the tint by least squares.
@@ -28,14 +37,25 @@ func NewTint(frame *vision.Frame) Tint {
 		slope := (count*sumYC[i] - sumY*sumC[i]) / (count*sumYY - sumY*sumY + count*count) // the last term steadies a flat picture
 		t.slope[i], t.level[i] = float32(slope), float32((sumC[i]-slope*sumY)/count)
 	}
+	t.strength = math.Hypot(sumC[0]/count-128, sumC[1]/count-128)
 	return t
 }
 
 // Infrared reports a frame with next to no colour. A logo in a corner is allowed for.
-func (t Tint) Infrared() bool { return t.coloured(t.whole()) < 0.01 }
+func (t Tint) Infrared() bool { return t.strength < strongestTint && t.coloured(t.whole()) < 0.01 }
 
-// Colourless reports a part of the frame with next to no colour. In a grey hall by day, a vest is not.
-func (t Tint) Colourless(box vision.Box) bool { return t.coloured(box) < 0.03 }
+// AtNight returns a test for people whose colour says nothing, as the frame is infrared. A grey hall by day passes for
+// that too, but a vest in it does not. The frame is not looked at until the test is used.
+func AtNight(frame *vision.Frame) (colourless func(person vision.Box) bool) {
+	night := sync.OnceValues(func() (Tint, bool) {
+		tint := NewTint(frame)
+		return tint, tint.Infrared()
+	})
+	return func(person vision.Box) bool {
+		tint, infrared := night()
+		return infrared && tint.coloured(person) < 0.03
+	}
+}
 
 func (t Tint) whole() vision.Box {
 	return vision.Box{X2: float32(t.frame.Width), Y2: float32(t.frame.Height)}

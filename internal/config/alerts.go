@@ -1,0 +1,70 @@
+package config
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+
+	"hivis/internal/secret"
+)
+
+const maxWebhooks = 16
+
+// Store bounds what is kept in data_dir.
+type Store struct {
+	KeepDays int `toml:"keep_days" range:"1 36500"`
+	MaxMB    int `toml:"max_mb" range:"1 100000000"`
+}
+
+// Evidence shapes snapshots and clips.
+type Evidence struct {
+	Before    Duration `toml:"before" range:"0 60"`
+	After     Duration `toml:"after" range:"0 60"`
+	MaxClip   Duration `toml:"max_clip" range:"1 600"`
+	BlurHeads bool     `toml:"blur_heads"`
+}
+
+// Webhook gets every incident message.
+type Webhook struct {
+	Name       string      `toml:"name"`
+	URL        secret.URL  `toml:"url"`
+	Secret     secret.Text `toml:"secret,omitempty"`
+	SecretFile string      `toml:"secret_file,omitempty"`
+	TLS
+}
+
+var topicPrefix = regexp.MustCompile(`^[\w.-]+(/[\w.-]+)*$`)
+
+func (l *loader) checkAlerts(c *Config) {
+	l.checkTimeZone(key{"time_zone"}, c.TimeZone)
+	if c.PublicURL = strings.TrimSuffix(c.PublicURL, "/"); c.PublicURL != "" {
+		address, err := secret.URL(c.PublicURL).Parse()
+		if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.User != nil || strings.ContainsAny(c.PublicURL, "?#@") {
+			l.refuse(key{"public_url"}, `must be the page's address as others reach it, with no login or query, such as "http://edge1.example.com:8080"`)
+		}
+	}
+	if !topicPrefix.MatchString(c.MQTT.DiscoveryPrefix) {
+		l.refuse(key{"mqtt", "discovery_prefix"}, `must be a plain topic, such as "homeassistant"`)
+	}
+	if len(c.Webhooks) > maxWebhooks {
+		l.refuse(key{"webhook", maxWebhooks}, "there may be at most %d", maxWebhooks)
+	}
+	names := map[string]bool{}
+	for i := range c.Webhooks {
+		at, hook := key{"webhook", i}, &c.Webhooks[i]
+		l.checkName(at.with("name"), hook.Name, names)
+		l.checkTLS(at, &hook.TLS)
+		if address, err := hook.URL.Parse(); err != nil || (address.Scheme != "http" && address.Scheme != "https") {
+			l.refuse(at.with("url"), "must be an http:// or https:// address")
+		}
+		if text, found := l.readFile(at.with("secret_file"), &hook.SecretFile, hook.Secret != ""); found {
+			hook.Secret = secret.Text(text)
+		}
+		encoded, isEncoded := strings.CutPrefix(string(hook.Secret), "whsec_")
+		if _, err := base64.StdEncoding.DecodeString(encoded); isEncoded && err != nil {
+			l.refuse(at.with("secret"), "what follows whsec_ must be base64")
+		} else if hook.Secret == "" && hook.SecretFile == "" {
+			l.refuse(at.with("secret"), "it is missing; every message is signed, so set secret or secret_file")
+		}
+	}
+}

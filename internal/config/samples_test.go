@@ -1,0 +1,94 @@
+package config
+
+import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"hivis/internal/testkit"
+)
+
+func TestTheSampleShowsTheTrueDefaults(t *testing.T) {
+	path := testkit.Path("configs/hivis.toml")
+	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(testkit.Must(os.ReadFile(path))), "$1")
+	want := Default()
+	want.Cameras = []Camera{DefaultCamera("gate", "rtsp://127.0.0.1:8554/gate")}
+	for _, got := range []Config{testkit.Must(Load(path)), testkit.Must(parse(path, uncommented))} {
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got  %+v\nwant %+v", got, want)
+		}
+	}
+}
+
+func TestTheSampleNamesEveryKey(t *testing.T) {
+	sample := testkit.Must(os.ReadFile(testkit.Path("configs/hivis.toml")))
+	var walk func(reflect.Type)
+	walk = func(table reflect.Type) {
+		for name, field := range fieldsOf(table) {
+			if !regexp.MustCompile(`(?m)^#? ?(` + name + ` =|\[+(\w+\.)?` + name + `\])`).Match(sample) {
+				t.Errorf("%s is not in the sample", name)
+			}
+			inner := field.Type
+			if inner.Kind() == reflect.Slice {
+				inner = inner.Elem()
+			}
+			if inner.Kind() == reflect.Struct && inner != reflect.TypeFor[Size]() {
+				walk(inner)
+			}
+		}
+	}
+	walk(reflect.TypeFor[Config]())
+}
+
+func TestTheSiteExampleLoadsAndPrints(t *testing.T) {
+	t.Setenv("MQTT_PASSWORD", "hunter2")
+	t.Setenv("HIVIS_CAMERA_PASSWORD", "hunter2")
+	site := testkit.Must(Load(testkit.Path("configs/site.toml")))
+	zones := site.Rules(site.Cameras[0]).Zones
+	if len(zones) != 2 || zones[0].Dwell != 5*time.Second || zones[1].Dwell != time.Second || zones[0].Schedule.Location.String() != "Europe/Berlin" {
+		t.Errorf("%+v", zones)
+	}
+	if whole := site.Rules(site.Cameras[1]); len(whole.Zones) != 1 || whole.Zones[0].Name != WholeView || whole.Evidence || site.Cameras[0].Password != "hunter2" {
+		t.Errorf("%+v", whole)
+	}
+	var printed strings.Builder
+	if err := site.Print(&printed); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := parse("printed.toml", printed.String()); err != nil || !reflect.DeepEqual(again, site) || strings.Contains(printed.String(), "hunter2") {
+		t.Errorf("%v\n%s", err, &printed)
+	}
+}
+
+func TestBadCamerasZonesAndWebhooks(t *testing.T) {
+	const camera = "[[camera]]\nname = 'a'\nurl = 'rtsp://cam/'\n"
+	const zone = camera + "[[camera.zone]]\nname = 'z'\n"
+	for text, want := range map[string]string{
+		camera + "rotate = 45":                                    ":4: camera.rotate: must be 0, 90",
+		camera + "decoder = 'nvidec'":                             `did you mean "nvdec"`,
+		camera + "password_env = 'hunter2'":                       ":4: camera.password_env: no environment variable",
+		camera + "masks = [[0, 0], [1, 0], [1, 1]]":               ":4: camera.masks: must be a list",
+		zone + "polygon = [[0, 0], [1920, 0], [0, 1080]]":         ":6: camera.zone.polygon: must be from 0 to 1",
+		zone + "polygon = [[0, 0], [1, 1]]":                       "must be 3 to",
+		zone + "polygon = [[0, 0], [1, 1], [1, 0], [0, 1]]":       "its edges cross",
+		zone + "polygon = [[0, 0], [0.5, 0.5], [1, 1]]":           "it has no area",
+		zone + "rule = 'keepout'":                                 `did you mean "keep_out"`,
+		zone + "rule = 'ignore'":                                  "the whole view would always be ignored",
+		zone + "schedule = ['mon-fry']":                           `"mon-fry" is not a day`,
+		zone + "time_zone = 'Berlin'":                             "not a time zone's name",
+		zone + "dwell = 5":                                        "with its unit",
+		zone + "fps = 5":                                          "it belongs under [[camera]]",
+		zone + "[[camera.zone]]\nname = 'z'":                      ":7: camera.zone.name: \"z\" is already taken",
+		"public_url = 'http://u:hunter2@edge'":                    "with no login",
+		"[[webhook]]\nname = 'w'\nurl = 'https://x/?key=hunter2'": "webhook.secret: it is missing",
+		"[mqtt]\ndiscovery_prefix = 'home/#'":                     "must be a plain topic",
+	} {
+		_, err := parse("f.toml", text)
+		if testkit.ErrorWith(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("the secret is in %q", err)
+		}
+	}
+}

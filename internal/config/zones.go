@@ -1,0 +1,136 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	_ "time/tzdata" // a small box may have no zone files
+
+	"hivis/internal/rules"
+	"hivis/vision"
+)
+
+const (
+	maxZones   = 64
+	maxCorners = 256
+	// WholeView names the zone of a camera that has no other.
+	WholeView = "all"
+)
+
+// Zone is an area of a camera's view with a rule. What it leaves out, it takes from its camera.
+type Zone struct {
+	Name     string         `toml:"name"`
+	Rule     string         `toml:"rule"`
+	Polygon  Polygon        `toml:"polygon,omitempty" range:"0 1"`
+	Dwell    *Duration      `toml:"dwell,omitempty" range:"0 3600"`
+	Cooldown *Duration      `toml:"cooldown,omitempty" range:"0 86400"`
+	Schedule []rules.Window `toml:"schedule,omitempty"`
+	TimeZone string         `toml:"time_zone,omitempty"`
+	Trial    bool           `toml:"trial"`
+}
+
+func (z *Zone) setDefaults() { z.Rule = rules.VestRequired }
+
+// Polygon is a list of [x, y], as fractions of the picture's width and height.
+type Polygon [][]float32
+
+func (p Polygon) shape() (shape vision.Polygon) {
+	for _, corner := range p {
+		shape = append(shape, [2]float32(corner))
+	}
+	return shape
+}
+
+func (l *loader) checkZones(at key, camera *Camera) {
+	if len(camera.Zones) > maxZones || len(camera.Masks) > maxZones {
+		l.refuse(at, "a camera takes at most %d zones, and as many masks", maxZones)
+	}
+	for i, mask := range camera.Masks {
+		l.checkPolygon(at.with("masks", i), mask)
+	}
+	names := map[string]bool{}
+	for i, zone := range camera.Zones {
+		at := at.with("zone", i)
+		l.checkName(at.with("name"), zone.Name, names)
+		l.checkChoice(at.with("rule"), zone.Rule, rules.VestRequired, rules.KeepOut, rules.Ignore)
+		l.checkTimeZone(at.with("time_zone"), zone.TimeZone)
+		if zone.Polygon != nil {
+			l.checkPolygon(at.with("polygon"), zone.Polygon)
+		} else if zone.Rule == rules.Ignore && zone.Schedule == nil {
+			l.refuse(at.with("polygon"), "it is missing, so the whole view would always be ignored")
+		}
+		if zone.Schedule != nil && len(zone.Schedule) == 0 {
+			l.refuse(at.with("schedule"), "it is empty; leave the key out for a zone that is always in force")
+		}
+	}
+}
+
+func (l *loader) checkPolygon(at key, p Polygon) {
+	if len(p) < 3 || len(p) > maxCorners || slices.ContainsFunc(p, func(corner []float32) bool { return len(corner) != 2 }) {
+		l.refuse(at, "must be 3 to %d corners, such as [[0.1, 0.5], [0.9, 0.5], [0.5, 1]]", maxCorners)
+		return
+	}
+	side := func(a, b, c []float32) float32 { return (b[0]-a[0])*(c[1]-a[1]) - (b[1]-a[1])*(c[0]-a[0]) }
+	area := float32(0)
+	for i, a := range p {
+		b := p[(i+1)%len(p)]
+		area += side(p[0], a, b) / 2
+		for j, c := range p[:i] {
+			if d := p[j+1]; side(a, b, c)*side(a, b, d) < 0 && side(c, d, a)*side(c, d, b) < 0 {
+				l.refuse(at, "its edges cross; list the corners in order around the area")
+				return
+			}
+		}
+	}
+	if max(area, -area) < 1e-6 {
+		l.refuse(at, "it has no area")
+	}
+}
+
+func (l *loader) checkTimeZone(at key, name string) {
+	if _, err := time.LoadLocation(name); err != nil {
+		l.refuse(at, `%q is not a time zone's name, such as "Europe/Berlin"`, name)
+	}
+}
+
+func location(name string) *time.Location {
+	if found, err := time.LoadLocation(name); name != "" && err == nil {
+		return found
+	}
+	return time.Local
+}
+
+// Location is the time zone of reports, and of schedules that name none.
+func (c Config) Location() *time.Location { return location(c.TimeZone) }
+
+// MaskShapes returns the camera's privacy masks.
+func (c Camera) MaskShapes() (shapes []vision.Polygon) {
+	for _, mask := range c.Masks {
+		shapes = append(shapes, mask.shape())
+	}
+	return shapes
+}
+
+// Interval is the time between a camera's analysed frames.
+func (c Camera) Interval() time.Duration { return time.Duration(float64(time.Second) / c.FPS) }
+
+// Rules returns a camera's rules. Unless a zone says where vests are needed or who must keep out, the whole view needs
+// a vest.
+func (c Config) Rules(camera Camera) rules.Options {
+	zones := camera.Zones
+	if !slices.ContainsFunc(zones, func(z Zone) bool { return z.Rule != rules.Ignore }) {
+		zones = append(slices.Clone(zones), Zone{Name: WholeView, Rule: rules.VestRequired})
+	}
+	options := rules.Options{
+		Camera: camera.Name, MinHeight: float32(camera.MinHeight), Interval: camera.Interval(), Evidence: camera.Video,
+		OfflineAfter: time.Duration(camera.OfflineAfter), UnclearAfter: time.Duration(camera.UnclearAfter),
+	}
+	for _, z := range zones {
+		options.Zones = append(options.Zones, rules.Zone{
+			Name: z.Name, Rule: z.Rule, Polygon: z.Polygon.shape(), Trial: z.Trial,
+			Dwell: time.Duration(*cmp.Or(z.Dwell, &camera.Dwell)), Cooldown: time.Duration(*cmp.Or(z.Cooldown, &camera.Cooldown)),
+			Schedule: rules.Schedule{Windows: z.Schedule, Location: location(cmp.Or(z.TimeZone, c.TimeZone))},
+		})
+	}
+	return options
+}

@@ -1,0 +1,71 @@
+package rules
+
+import (
+	"math"
+	"time"
+
+	"hivis/internal/incident"
+	"hivis/vision"
+)
+
+// A camera must see for this long to count as back, so that one that flaps raises its incident too.
+const recoveryTime = 10 * time.Second
+
+// outage is a camera's time without a usable picture.
+type outage struct {
+	span
+	down      bool
+	lastBlind time.Duration
+}
+
+func (o *outage) blind(r *Rules, cause string) {
+	if !o.down || r.disarmed {
+		o.down, o.began = true, r.now.At
+	}
+	o.lastBlind = r.now.At
+	if wait := r.options.OfflineAfter; o.incident == nil && wait > 0 && r.now.At-o.began >= wait {
+		o.raise(r, incident.Incident{Kind: incident.CameraOffline, Detail: cause})
+	}
+}
+
+func (o *outage) sees(r *Rules) {
+	if o.down && r.now.At-o.lastBlind >= min(recoveryTime, r.options.OfflineAfter) {
+		o.down = false
+		o.end(r, o.lastBlind, incident.Recovered)
+	}
+}
+
+// clarity is the recent person-time in vest zones, by whether it could be judged.
+type clarity struct {
+	span
+	judged, unknown float64 // seconds, fading
+	unclear         bool
+}
+
+func (c *clarity) add(r *Rules, elapsed, judged, unknown time.Duration, picture vision.Condition) {
+	wait := r.options.UnclearAfter
+	if wait == 0 {
+		return
+	}
+	memory := wait.Seconds() / 2
+	fade := math.Exp(-elapsed.Seconds() / memory)
+	c.judged, c.unknown = c.judged*fade+judged.Seconds(), c.unknown*fade+unknown.Seconds()
+	// One passer-by is too little to go by, and an empty view is no news either way.
+	switch total := c.judged + c.unknown; {
+	case r.disarmed:
+		c.judged, c.unknown, c.unclear = 0, 0, false
+	case !c.unclear && total > memory/20 && c.unknown > 0.75*total:
+		c.unclear, c.began = true, r.now.At
+	case c.unclear && judged > 0 && c.unknown < 0.5*total:
+		c.unclear = false
+		c.end(r, r.now.At, incident.Recovered)
+	case c.unclear && c.incident == nil && total < memory/50:
+		c.unclear = false
+	case c.unclear && c.incident == nil && unknown > 0 && r.now.At-c.began >= wait:
+		cause := "most people are too small, hidden or unclear to judge"
+		if picture == vision.Infrared {
+			cause = "the picture is infrared, and has no colour to judge by"
+		}
+		c.raise(r, incident.Incident{Kind: incident.CameraUnclear, Detail: cause})
+	}
+}

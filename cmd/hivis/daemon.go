@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"os"
 
 	"hivis/infer/onnx"
 	"hivis/internal/catalogue"
@@ -76,8 +77,15 @@ func (c demoCommand) Run(t terminal) error {
 			return err
 		}
 	}
+	// A demo's incidents must not end up in a site's reports.
+	scratch, err := os.MkdirTemp("", "hivis-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	settings.Webhooks, settings.PublicURL, settings.Store.MaxMB = nil, "", 256
 	host, port, _ := net.SplitHostPort(settings.MQTT.Listen)
-	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version, OnReady: func(page net.Addr) {
+	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version, StoreDir: scratch, OnReady: func(page net.Addr) {
 		fmt.Fprintf(t.stdout, "\n  Watch:      http://%s/\n  Subscribe:  mosquitto_sub -h %s -p %s -v -t 'hivis/#'\n  Stop:       Ctrl-C\n\n", page, host, port)
 	}})
 }

@@ -67,7 +67,7 @@ func newLog(t terminal) *slog.Logger {
 
 func inRange[T int | float64 | time.Duration](flag string, least, most T, values ...T) error {
 	for _, value := range values {
-		if !(value >= least && value <= most) {
+		if within := value >= least && value <= most; !within { // NaN is not
 			return fmt.Errorf("--%s must be from %v to %v", flag, least, most)
 		}
 	}

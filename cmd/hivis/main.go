@@ -30,6 +30,7 @@ type commands struct {
 	Probe    probeCommand    `cmd:"" help:"Say what a camera sends, and what to change in its settings."`
 	Discover discoverCommand `cmd:"" help:"Find ONVIF cameras, and print [[camera]] tables for them."`
 	Analyze  analyzeCommand  `cmd:"" help:"Analyse videos, images or folders, and print JSON Lines."`
+	Report   reportCommand   `cmd:"" help:"Write compliance by zone and hour, as CSV or JSON."`
 	Eval     evalCommands    `cmd:"" help:"Score the classifier or the tracker on labelled data."`
 	Models   modelsCommands  `cmd:"" help:"List, download, inspect and export models."`
 	Tune     tuneCommand     `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`

@@ -3,8 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
+	"time"
 
 	"hivis/internal/analyze"
+	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/eval"
 )
@@ -14,6 +18,10 @@ type analyzeCommand struct {
 	detectorChoice
 	FPS float64 `name:"fps" default:"5" help:"Frames analysed for each second of video; 0 for all."`
 	Out string  `placeholder:"PATH" help:"Write a copy with the boxes drawn in: a file, or a folder for several inputs."`
+
+	Incidents bool      `help:"Replay videos through the rules, and print incidents instead of detections."`
+	Camera    string    `placeholder:"NAME" help:"Use this camera's zones, masks and rotation. With --incidents, a configuration's only camera is the default."`
+	Start     time.Time `placeholder:"TIME" help:"When the videos began, as 2026-01-05T08:00:00Z, for schedules. The default is now."`
 }
 
 func (c analyzeCommand) Validate() error { return inRange("fps", 0, 1000, c.FPS) }
@@ -27,13 +35,34 @@ func (c analyzeCommand) Run(t terminal) error {
 	if err != nil {
 		return err
 	}
+	camera, err := c.cameraIn(loader.Config.Cameras)
+	if err != nil {
+		return err
+	}
 	models, err := loader.Load(t.ctx)
 	if err != nil {
 		return err
 	}
 	return models.Use(t.ctx, func(ctx context.Context) error {
-		return analyze.Run(ctx, models, inputs, analyze.Options{Node: loader.Config.Node, FPS: c.FPS, Stdout: t.stdout, Stderr: t.stderr})
+		return analyze.Run(ctx, models, inputs, analyze.Options{
+			Node: loader.Config.Node, FPS: c.FPS, Stdout: t.stdout, Stderr: t.stderr,
+			Camera: camera, Rules: loader.Config.Rules(camera), Incidents: c.Incidents, Start: c.Start,
+		})
 	})
+}
+
+func (c analyzeCommand) cameraIn(cameras []config.Camera) (config.Camera, error) {
+	var names []string
+	for _, camera := range cameras {
+		if camera.Name == c.Camera || (c.Camera == "" && c.Incidents && len(cameras) == 1) {
+			return camera, nil
+		}
+		names = append(names, camera.Name)
+	}
+	if c.Camera != "" || (c.Incidents && len(cameras) > 1) {
+		return config.Camera{}, fmt.Errorf("--camera must name a camera of the configuration: %s", cmp.Or(strings.Join(names, ", "), "it has none"))
+	}
+	return config.DefaultCamera("", ""), nil
 }
 
 type evalCommands struct {

@@ -5,6 +5,7 @@
 package analyze
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,9 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hivis/capture"
+	"hivis/internal/config"
 	"hivis/internal/engine"
+	"hivis/internal/incident"
 	"hivis/internal/payload"
 	"hivis/internal/progress"
+	"hivis/internal/rules"
 	"hivis/internal/secret"
 	"hivis/tracker"
 	"hivis/vision"
@@ -28,6 +32,13 @@ type Options struct {
 	Node           string
 	FPS            float64 // 0 analyses every frame
 	Stdout, Stderr io.Writer
+	// Camera and its Rules say which zones, masks and rotation the footage has.
+	Camera config.Camera
+	Rules  rules.Options
+	// Incidents prints the incidents of videos in the place of detections.
+	Incidents bool
+	// Start is when each video began. The default is now.
+	Start time.Time
 }
 
 // job is a frame on its way through, or with no frame, the end of an input.
@@ -47,10 +58,16 @@ type run struct {
 	jobs      chan *job
 	frames    chan *vision.Frame // free ones, which bounds the work in flight
 	detecting sync.WaitGroup
+	turned    vision.Frame // the reader's scratch
 }
 
 // Run writes one payload for each analysed frame. An input that is bad is reported, and the others are still done.
 func Run(ctx context.Context, models *engine.Engine, inputs []Input, options Options) error {
+	options.Start = cmp.Or(options.Start, time.Now())
+	options.Rules.Evidence, options.Rules.OfflineAfter = false, 0
+	if options.FPS > 0 {
+		options.Rules.Interval = time.Duration(float64(time.Second) / options.FPS)
+	}
 	batching := models.Detector.Info().Batching
 	inFlight := min(batching.MaxBatchSize*(batching.Instances+1), 64)
 	r := &run{Options: options, engine: models, jobs: make(chan *job, inFlight), frames: make(chan *vision.Frame, inFlight)}
@@ -85,7 +102,7 @@ func (r *run) read(ctx context.Context, input *Input) error {
 		return err
 	}
 	defer recording.Close()
-	started, sample := time.Now(), sampler{fps: r.FPS}
+	sample := sampler{fps: r.FPS}
 	return recording.Play(func(pts time.Duration, load func(*vision.Frame) error) error {
 		analyse := sample.take(pts)
 		if !analyse && input.out == "" {
@@ -96,7 +113,7 @@ func (r *run) read(ctx context.Context, input *Input) error {
 			j.part = min(max(float64(pts)/float64(length), 0), 1)
 		}
 		return r.submit(ctx, j, analyse, func(frame *vision.Frame) error {
-			frame.Time = started.Add(pts)
+			frame.Time = r.Start.Add(pts)
 			return load(frame)
 		})
 	})
@@ -126,6 +143,10 @@ func (r *run) submit(ctx context.Context, j *job, analyse bool, load func(*visio
 	if err := load(j.frame); err != nil {
 		r.frames <- j.frame
 		return err
+	}
+	if quarters := (r.Camera.Rotate/90 + 4) % 4; quarters != 0 {
+		j.frame.Turn(&r.turned, quarters)
+		*j.frame, r.turned = r.turned, *j.frame
 	}
 	if analyse {
 		j.detected = make(chan struct{})
@@ -159,7 +180,7 @@ func (r *run) finish(ctx context.Context, inputs int) error {
 	defer func() { _ = bar.Clear() }()
 
 	done, failed := 0, 0
-	current := &output{tracks: r.engine.NewTracker()}
+	current := r.newOutput()
 	defer func() { _ = current.close() }() // what was written of an interrupted video still plays
 	for j := range r.jobs {
 		_ = bar.Set(int(steps * (float64(done) + j.part)))
@@ -169,6 +190,9 @@ func (r *run) finish(ctx context.Context, inputs int) error {
 			}
 			continue
 		}
+		if err := r.printIncidents(j.input, current.rules.Stop(current.moment(), incident.FootageEnded)); err != nil {
+			return err
+		}
 		if err := current.close(); err != nil {
 			return fmt.Errorf("writing %s: %w", j.input.out, err)
 		}
@@ -177,7 +201,7 @@ func (r *run) finish(ctx context.Context, inputs int) error {
 			_ = bar.Clear()
 			fmt.Fprintf(r.Stderr, "hivis: %s: %v\n", secret.URL(j.input.location), j.err)
 		}
-		current = &output{tracks: r.engine.NewTracker()}
+		current = r.newOutput()
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d inputs could not be read in full", failed, inputs)
@@ -195,7 +219,8 @@ func (r *run) finishFrame(ctx context.Context, j *job, out *output) error {
 			return j.err
 		}
 		out.result.Camera = j.input.name
-		if err := json.NewEncoder(r.Stdout).Encode(payload.NewDetections(r.Node, out.result)); err != nil {
+		out.result = out.rules.Filter(out.result.Time, out.result)
+		if err := r.print(j.input, out); err != nil {
 			return err
 		}
 	}
@@ -203,6 +228,32 @@ func (r *run) finishFrame(ctx context.Context, j *job, out *output) error {
 		return fmt.Errorf("writing %s: %w", j.input.out, err)
 	}
 	r.frames <- j.frame
+	return nil
+}
+
+func (r *run) newOutput() *output {
+	return &output{tracks: r.engine.NewTrackerFor(r.Camera), rules: rules.New(r.Rules), masks: r.Camera.MaskShapes()}
+}
+
+func (r *run) print(input *Input, out *output) error {
+	if r.Incidents {
+		return r.printIncidents(input, out.rules.See(out.moment(), out.result))
+	}
+	return json.NewEncoder(r.Stdout).Encode(payload.NewDetections(r.Node, out.result))
+}
+
+// printIncidents adds to each message where in the footage its episode began.
+func (r *run) printIncidents(input *Input, changes []incident.Incident) error {
+	for _, i := range changes {
+		i.Camera = input.name
+		line := struct {
+			payload.Incident
+			PTS float64 `json:"pts"`
+		}{payload.NewIncident(r.Node, "", i, false), i.Started.Sub(r.Start).Round(time.Millisecond).Seconds()}
+		if err := json.NewEncoder(r.Stdout).Encode(line); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -11,7 +11,9 @@ import (
 
 	"hivis/internal/annotate"
 	"hivis/internal/av"
+	"hivis/internal/evidence"
 	"hivis/internal/files"
+	"hivis/internal/rules"
 	"hivis/tracker"
 	"hivis/vision"
 )
@@ -19,6 +21,8 @@ import (
 // output is the state of the input that is being finished, with its annotated copy.
 type output struct {
 	tracks *tracker.Tracker
+	rules  *rules.Rules
+	masks  []vision.Polygon
 	result vision.Result
 
 	painter annotate.Painter
@@ -27,10 +31,13 @@ type output struct {
 	even    vision.Frame // of the first frame's size, made even
 }
 
+func (o *output) moment() rules.Moment { return rules.Moment{At: o.result.PTS, Wall: o.result.Time} }
+
 func (o *output) write(input *Input, frame *vision.Frame) (err error) {
 	if input.out == "" {
 		return nil
 	}
+	evidence.Mask(frame, o.masks)
 	if err := o.painter.Draw(frame, o.result); err != nil {
 		return err
 	}

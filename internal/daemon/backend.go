@@ -21,6 +21,7 @@ func (d *daemon) Cameras() []payload.Camera {
 		status, stats, viewers := camera.Status(), camera.Stats(), d.live.Stats(camera.Config.Name)
 		item := payload.Camera{
 			Name: camera.Config.Name, Online: status.Online && camera.Watching(),
+			Armed: camera.Armed(), Video: camera.Config.Video,
 			Codec: status.Codec, Width: status.Width, Height: status.Height, Unplayable: status.Unplayable,
 			Decoder: status.Decoder, DecoderWhy: status.DecoderWhy, Picture: string(camera.Latest().Picture),
 			Viewers: viewers.Viewers, Encodes: viewers.Encodes,

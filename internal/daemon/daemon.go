@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"sync/atomic"
 	"time"
@@ -14,21 +15,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hivis/infer"
+	"hivis/internal/api"
 	"hivis/internal/backoff"
 	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/health"
 	"hivis/internal/pipeline"
+	"hivis/internal/store"
 	"hivis/publish/live"
 	"hivis/publish/mqtt"
 	"hivis/publish/web"
-	"hivis/vision"
 )
 
 // Options are what the command adds to a configuration.
 type Options struct {
 	Loader  engine.Loader // with the configuration and the log
 	Version string
+	// StoreDir holds the incidents in the place of data_dir.
+	StoreDir string
 	// OnReady is called with the page's address once cameras are being analysed.
 	OnReady func(page net.Addr)
 }
@@ -42,6 +46,7 @@ type daemon struct {
 
 	cameras   []*pipeline.Camera
 	rates     *rates
+	store     *store.Store
 	publisher *mqtt.Publisher
 	live      *live.Server
 	web       *web.Server
@@ -67,15 +72,34 @@ func Run(parent context.Context, options Options) error {
 }
 
 func (d *daemon) run(ctx context.Context) error {
-	listener, err := d.assemble()
+	address, err := config.ListenAddress(d.config.HTTP.Listen)
 	if err != nil {
 		return err
 	}
+	if !address.Addr().IsLoopback() {
+		d.log.Warn("the page has no login: anyone who can reach this address can watch the cameras", "listen", address)
+	}
+	listener, err := net.Listen("tcp", address.String())
+	if err != nil {
+		return fmt.Errorf("the page cannot be served; check http.listen: %w", err)
+	}
+	defer listener.Close()
+	if d.store, err = d.openStore(listener.Addr()); err != nil {
+		return err
+	}
+	defer d.start(func(ctx context.Context) error { return errors.Join(d.store.Run(ctx), d.store.Close()) })()
+	if err := d.assemble(address.Addr()); err != nil {
+		return err
+	}
+	topics := d.announceCameras()
 	d.health.Set(health.ModelsLoading, "", errors.New("the models are loading"))
 
 	// The page and MQTT come first, so that a long engine build can be watched.
 	defer d.start(d.publish)()
 	defer d.start(d.relayHealth)()
+	defer d.start(func(ctx context.Context) error { return d.clearOldTopics(ctx, topics) })()
+	defer d.start(d.relayAlerts)()
+	defer d.flushAlerts()
 	defer d.live.Close()
 	defer d.start(func(ctx context.Context) error { return d.web.Serve(ctx, listener) })()
 
@@ -87,7 +111,7 @@ func (d *daemon) run(ctx context.Context) error {
 	d.engine.Store(models)
 	d.reportGPU(models)
 
-	shared := pipeline.Shared{Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now()}
+	shared := pipeline.Shared{Settings: d.config, Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now()}
 	defer d.start(d.monitor)()
 	defer d.start(func(ctx context.Context) error {
 		var cameras errgroup.Group
@@ -121,49 +145,38 @@ func (d *daemon) start(run func(context.Context) error) (stop func()) {
 	return func() { cancel(); <-done }
 }
 
-// assemble makes the parts, and takes the page's port.
-func (d *daemon) assemble() (net.Listener, error) {
-	options, err := d.config.Publisher()
-	if err != nil {
-		return nil, err
-	}
-	options.OnConnection = func(err error) { d.health.Set(health.BrokerOffline, "", err) }
-	if d.publisher, err = mqtt.New(options); err != nil {
-		return nil, err
+// assemble makes the parts that need no more than the store.
+func (d *daemon) assemble(page netip.Addr) (err error) {
+	if d.publisher, err = d.newPublisher(); err != nil {
+		return err
 	}
 	views := map[string]live.Camera{}
 	for _, c := range d.config.Cameras {
 		camera, err := pipeline.NewCamera(c)
 		if err != nil {
-			return nil, fmt.Errorf("camera %s: %w", c.Name, err)
+			return fmt.Errorf("camera %s: %w", c.Name, err)
 		}
-		d.cameras, views[c.Name] = append(d.cameras, camera), camera
-		d.publisher.Offline(c.Name)
+		if d.cameras = append(d.cameras, camera); c.Video {
+			views[c.Name] = camera
+		}
 	}
 	d.rates = newRates(len(d.cameras))
 
-	http := d.config.HTTP
-	address, err := config.ListenAddress(http.Listen)
-	if err != nil {
-		return nil, err
-	}
-	if !address.Addr().IsLoopback() {
-		d.log.Warn("the page has no login: anyone who can reach this address can watch the cameras", "listen", http.Listen)
-	}
-	host, _ := os.Hostname()
+	http, limits := d.config.HTTP, d.config.Live
 	d.live = live.NewServer(live.Options{
-		Address: address.Addr(), Cameras: views, Log: d.log,
-		MaxViewers: d.config.Live.MaxViewers, MaxEncodes: d.config.Live.MaxEncodes, EncodePixels: d.config.Live.EncodeSize.Width * d.config.Live.EncodeSize.Height,
+		Address: page, Cameras: views, Log: d.log,
+		MaxViewers: limits.MaxViewers, MaxEncodes: limits.MaxEncodes, EncodePixels: limits.EncodeSize.Width * limits.EncodeSize.Height,
 	})
+	host, _ := os.Hostname()
+	hosts := append([]string{host, host + ".local"}, http.Hosts...)
+	if d.config.PublicURL != "" {
+		hosts = append(hosts, d.config.PublicURL)
+	}
 	d.web = web.NewServer(web.Options{
-		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Hosts: append([]string{host, host + ".local"}, http.Hosts...),
+		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Incidents: api.Handler(d.store, d.config.Location()), Hosts: hosts,
 		Limits: web.Limits{MaxBytes: int64(http.AnalyzeMaxMB) << 20, PerSecond: http.AnalyzePerSecond, Concurrency: http.AnalyzeConcurrency},
 	})
-	listener, err := net.Listen("tcp", address.String())
-	if err != nil {
-		return nil, fmt.Errorf("the page cannot be served; check http.listen: %w", err)
-	}
-	return listener, nil
+	return nil
 }
 
 // loadModels waits for a Triton server that is down. Anything else that is wrong with a model is for a person to mend.
@@ -182,35 +195,3 @@ func (d *daemon) loadModels(ctx context.Context) (*engine.Engine, error) {
 		}
 	}
 }
-
-// publish runs the MQTT client, and the embedded broker under it if no other is set.
-func (d *daemon) publish(ctx context.Context) error {
-	if d.config.MQTT.Broker != "" {
-		return d.publisher.Run(ctx)
-	}
-	address, err := config.ListenAddress(d.config.MQTT.Listen)
-	if err != nil {
-		return err
-	}
-	for {
-		listener, err := net.Listen("tcp", address.String())
-		if err == nil {
-			d.health.Set(health.EmbeddedBroker, "", nil)
-			defer d.start(func(ctx context.Context) error { return mqtt.ServeBroker(ctx, listener) })()
-			return d.publisher.Run(ctx)
-		}
-		d.health.Set(health.EmbeddedBroker, "", fmt.Errorf("nothing is published; set mqtt.broker to use the broker that is there, or change mqtt.listen: %w", err))
-		if !backoff.Sleep(ctx, 2*time.Second) {
-			return nil
-		}
-	}
-}
-
-// Result hands a camera's result to MQTT and the page.
-func (d *daemon) Result(result vision.Result) {
-	d.publisher.Result(result)
-	d.web.Overlay(result, live.RTPTime(result.PTS))
-}
-
-// Offline takes down a blind camera's counts.
-func (d *daemon) Offline(camera string) { d.publisher.Offline(camera) }

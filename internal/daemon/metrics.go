@@ -50,6 +50,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	m.flag("mqtt_connected", "Whether the broker is connected.", stats.Connected)
 	m.counter("mqtt_detections_published_total", "Detections messages sent.", stats.Published)
 	m.counter("mqtt_detections_dropped_total", "Detections messages dropped because the broker was down or slow.", stats.Dropped)
+	stored := c.store.Stats()
+	m.gauge("store_bytes", "The size of the database and the evidence.", float64(stored.Bytes))
+	for destination, depth := range stored.Outbox {
+		scrape{out, prometheus.Labels{"destination": destination}}.gauge("outbox_messages", "Incident messages waiting.", float64(depth))
+	}
 	report, _ := c.health.Report()
 	m.gauge("faults", "Entries in the health list.", float64(len(report.Faults)))
 }

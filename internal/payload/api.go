@@ -11,6 +11,8 @@ type Camera struct {
 	Online bool   `json:"online"`
 	Error  string `json:"error,omitempty"`
 	vision.Counts
+	Armed bool `json:"armed"`
+	Video bool `json:"video"` // whether it gives out pictures
 
 	Codec      string `json:"codec"`
 	Width      int    `json:"width"`

@@ -57,6 +57,7 @@ type State struct {
 	Time   string `json:"time"` // when it last changed
 	Online bool   `json:"online"`
 	vision.Counts
+	Picture vision.Condition `json:"picture,omitempty"`
 }
 
 // NewState stamps a state with the present time.

@@ -1,30 +1,17 @@
-// Package pipeline runs one plain loop for each camera: take the newest frame, detect, track, classify, hand on.
-// The batching across cameras hides behind the engine's blocking calls.
+// Package pipeline runs one plain loop for each camera: take the newest frame, detect, track, classify, apply the
+// rules, hand on. The batching across cameras hides behind the engine's blocking calls.
 package pipeline
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"hivis/capture"
 	"hivis/internal/config"
-	"hivis/internal/engine"
-	"hivis/internal/health"
-	"hivis/internal/scene"
-	"hivis/tracker"
+	"hivis/internal/evidence"
 	"hivis/vision"
 )
-
-// Sink takes what the cameras see. No call may block.
-type Sink interface {
-	Result(vision.Result)
-	// Offline says that a camera is not being analysed. It is repeated for as long as that lasts.
-	Offline(camera string)
-}
 
 // Stats count a camera's frames.
 type Stats struct {
@@ -33,12 +20,14 @@ type Stats struct {
 	Delay    time.Duration // summed over frames, from arrival to result
 }
 
-// Camera is one camera and its loop. Its methods are safe for concurrent use.
+// Camera is one camera, and what others may read of its loop. Its methods are safe for concurrent use.
 type Camera struct {
-	*capture.Camera
 	Config config.Camera
-	Clips  *capture.Camera // the stream that evidence is cut from: a sharper one, or the same
+	source *capture.Camera
+	clips  *capture.Camera // the stream that evidence is cut from: a sharper one, or the same
+	masks  []vision.Polygon
 
+	disarmed                 atomic.Bool
 	latest                   atomic.Pointer[vision.Result] // nil while blind
 	analysed, dropped, delay atomic.Uint64
 }
@@ -49,106 +38,40 @@ func NewCamera(c config.Camera) (*Camera, error) {
 	if err != nil {
 		return nil, err
 	}
-	camera := &Camera{Camera: source, Config: c, Clips: source}
-	if c.ClipURL != "" {
-		camera.Clips, err = capture.New(c.ClipCapture())
+	camera := &Camera{Config: c, source: source, clips: source, masks: c.MaskShapes()}
+	if c.ClipURL != "" && c.Video {
+		camera.clips, err = capture.New(c.ClipCapture())
 	}
 	return camera, err
 }
 
-// Shared is what all the cameras of a daemon have in common.
-type Shared struct {
-	Engine *engine.Engine
-	Sink   Sink
-	Health *health.List
-	Log    *slog.Logger
-	Epoch  time.Time // the cameras' turns are counted from here, so that they fall together
+// Status is that of the stream that is analysed. A masked camera's own packets may be played by nobody.
+func (c *Camera) Status() capture.Status {
+	status := c.source.Status()
+	if len(c.masks) > 0 {
+		status.Unplayable = "the picture has a privacy mask"
+	}
+	return status
 }
 
-// Run captures and analyses until the context ends.
-func (c *Camera) Run(ctx context.Context, shared Shared) error {
-	var capturing sync.WaitGroup
-	defer capturing.Wait()
-	capturing.Go(func() { _ = c.Camera.Run(ctx) }) // it retries for ever, and so has no error
-	if c.Clips != c.Camera {
-		capturing.Go(func() { _ = c.Clips.Run(ctx) })
-	}
-
-	l := loop{Camera: c, Shared: shared, tracks: shared.Engine.NewTracker()}
-	defer l.blind()
-	turns := schedule{epoch: shared.Epoch, period: time.Duration(float64(time.Second) / c.Config.FPS)}
-	var frame vision.Frame
-	for turns.wait(ctx) {
-		err := c.NextFrame(ctx, &frame)
-		if ctx.Err() != nil {
-			break
-		}
-		l.report(err)
-		turns.begin()
-		if err != nil {
-			l.blind()
-			continue
-		}
-		l.analyse(ctx, &frame)
-		c.dropped.Add(turns.missed())
-	}
-	return nil
+// Playback says whether there is video, and why browsers cannot play it as it is.
+func (c *Camera) Playback() (online bool, unplayable string) {
+	status := c.Status()
+	return status.Online, status.Unplayable
 }
 
-// loop is the state that only the camera's own goroutine touches.
-type loop struct {
-	*Camera
-	Shared
-	tracks        *tracker.Tracker
-	scene         scene.Watcher
-	described     string // the stream, as last logged
-	leaveDetector func() // nil unless the detector's batches wait for this camera
+// Subscribe is the camera's packets, for viewers who may have them.
+func (c *Camera) Subscribe(ctx context.Context) ([]vision.Packet, <-chan vision.Packet) {
+	return c.source.Subscribe(ctx)
 }
 
-// report keeps the health list and the log up to date on the camera's streams.
-func (l *loop) report(offline error) {
-	name, status := l.Config.Name, l.Status()
-	l.Health.Set(health.CameraOffline, name, offline)
-	if l.Clips != l.Camera.Camera {
-		l.Health.Set(health.ClipStream, name, l.Clips.Status().Err)
+// NextFrame is the newest picture as it may be shown, with its masks.
+func (c *Camera) NextFrame(ctx context.Context, frame *vision.Frame) error {
+	err := c.source.NextFrame(ctx, frame)
+	if err == nil {
+		evidence.Mask(frame, c.masks)
 	}
-	stream := fmt.Sprintf("%dx%d %s", status.Width, status.Height, vision.CodecName(status.Codec))
-	if offline == nil && stream+status.Decoder != l.described {
-		l.described = stream + status.Decoder
-		l.Log.Info("camera sends "+stream, "camera", name, "decoder", status.Decoder, "why", status.DecoderWhy)
-	}
-}
-
-// analyse leaves a model's errors to be reported from its own stats, once for all cameras.
-func (l *loop) analyse(ctx context.Context, frame *vision.Frame) {
-	if l.leaveDetector == nil {
-		l.leaveDetector = l.Engine.Detector.Join()
-	}
-	defer l.Engine.Expect()()
-	detections, err := l.Engine.Detector.Detect(ctx, frame)
-	if err != nil {
-		l.blind()
-		return
-	}
-	// People are worth reporting even when their vests cannot be judged.
-	result, _ := l.Engine.Follow(ctx, l.tracks, frame, detections)
-	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
-	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
-	l.latest.Store(&result)
-	l.Sink.Result(result)
-	l.analysed.Add(1)
-	l.delay.Add(uint64(time.Since(frame.Time)))
-}
-
-func (l *loop) blind() {
-	if l.leaveDetector != nil {
-		l.leaveDetector()
-		l.leaveDetector = nil
-	}
-	l.latest.Store(nil)
-	l.scene = scene.Watcher{}
-	l.Health.Set(health.CameraPicture, l.Config.Name, nil)
-	l.Sink.Offline(l.Config.Name)
+	return err
 }
 
 // Latest returns the last result, which has no people if the camera is blind.
@@ -162,11 +85,11 @@ func (c *Camera) Latest() vision.Result {
 // Watching reports whether the last turn gave a result.
 func (c *Camera) Watching() bool { return c.latest.Load() != nil }
 
-// Playback says whether there is video, and why browsers cannot play it as it is.
-func (c *Camera) Playback() (online bool, unplayable string) {
-	status := c.Status()
-	return status.Online, status.Unplayable
-}
+// Arm switches the camera's rules on or off. It is analysed and shown either way.
+func (c *Camera) Arm(on bool) { c.disarmed.Store(!on) }
+
+// Armed reports whether the camera raises incidents.
+func (c *Camera) Armed() bool { return !c.disarmed.Load() }
 
 // Stats returns the counts so far.
 func (c *Camera) Stats() Stats {

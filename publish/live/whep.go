@@ -34,7 +34,7 @@ func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("camera")
 	camera, known := s.options.Cameras[name]
 	if !known {
-		http.Error(w, "there is no such camera", http.StatusNotFound)
+		http.Error(w, "there is no such camera, or it gives out no video", http.StatusNotFound)
 		return
 	}
 	if contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); contentType != sdpType {

@@ -5,6 +5,7 @@
 package mqtt
 
 import (
+	"bytes"
 	"crypto/tls"
 	"encoding/json"
 	"maps"
@@ -28,6 +29,8 @@ type Options struct {
 	Node               string
 	// OnConnection is called with nil on each connect, and with the cause of each failure.
 	OnConnection func(error)
+	// OnArm is called for each command on <camera>/armed/set, and must not block. If it is nil, nobody listens.
+	OnArm func(camera string, armed bool)
 }
 
 // Stats count detections.
@@ -41,6 +44,7 @@ type Publisher struct {
 	options    Options
 	detections chan vision.Result
 	wake       chan struct{}
+	line       line
 
 	connected          atomic.Bool
 	published, dropped atomic.Uint64
@@ -58,13 +62,14 @@ func New(options Options) (*Publisher, error) {
 	}
 	return &Publisher{
 		options: options, detections: make(chan vision.Result, queueSize), wake: make(chan struct{}, 1),
+		line:   line{changed: make(chan struct{})},
 		states: map[string]payload.State{}, retained: map[string][]byte{}, unsent: map[string]bool{},
 	}, nil
 }
 
 // Result publishes a frame's detections, and the camera's state if that has changed.
 func (p *Publisher) Result(result vision.Result) {
-	p.setState(result.Camera, true, result.Counts())
+	p.setState(result.Camera, true, result.Counts(), result.Picture)
 	queue := p.detections
 	if !p.connected.Load() {
 		queue = nil
@@ -77,13 +82,13 @@ func (p *Publisher) Result(result vision.Result) {
 }
 
 // Offline says that a camera is not being analysed, so that its last counts are not left standing.
-func (p *Publisher) Offline(camera string) { p.setState(camera, false, vision.Counts{}) }
+func (p *Publisher) Offline(camera string) { p.setState(camera, false, vision.Counts{}, "") }
 
 // Health publishes the daemon's health report.
 func (p *Publisher) Health(report any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.retain("health", report)
+	p.retainJSON("health", report)
 }
 
 // Stats returns the counts so far.
@@ -97,20 +102,33 @@ func (p *Publisher) cameras() []string {
 	return slices.Collect(maps.Keys(p.states))
 }
 
-func (p *Publisher) setState(camera string, online bool, counts vision.Counts) {
+func (p *Publisher) setState(camera string, online bool, counts vision.Counts, picture vision.Condition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last, known := p.states[camera]; !known || last.Online != online || last.Counts != counts {
-		p.states[camera] = payload.NewState(p.options.Node, camera, online, counts)
-		p.retain(camera+"/state", p.states[camera])
+	if last, known := p.states[camera]; !known || last.Online != online || last.Counts != counts || last.Picture != picture {
+		state := payload.NewState(p.options.Node, camera, online, counts)
+		state.Picture = picture
+		p.states[camera] = state
+		p.retainJSON(camera+"/state", state)
 	}
 }
 
-func (p *Publisher) retain(topic string, value any) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return // our payloads are plain structs
+// Retain keeps a message on the broker, under a whole topic, and sends it again on every connect.
+func (p *Publisher) Retain(topic string, data []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !bytes.Equal(p.retained[topic], data) {
+		p.retain(topic, data)
 	}
+}
+
+func (p *Publisher) retainJSON(rest string, value any) {
+	if data, err := json.Marshal(value); err == nil { // our payloads are plain structs
+		p.retain(p.Topic(rest), data)
+	}
+}
+
+func (p *Publisher) retain(topic string, data []byte) {
 	p.retained[topic], p.unsent[topic] = data, true
 	select {
 	case p.wake <- struct{}{}:
@@ -132,4 +150,5 @@ func (p *Publisher) takeRetained(all bool) map[string][]byte {
 	return messages
 }
 
-func (p *Publisher) topic(rest string) string { return "hivis/" + p.options.Node + "/" + rest }
+// Topic returns a whole topic, given what follows hivis/<node>/.
+func (p *Publisher) Topic(rest string) string { return "hivis/" + p.options.Node + "/" + rest }

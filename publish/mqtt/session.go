@@ -79,7 +79,7 @@ func (p *Publisher) session(ctx context.Context) error {
 		SetUsername(p.options.Username).SetPassword(p.options.Password).
 		SetAutoReconnect(false).SetConnectRetry(false).SetCleanSession(true).
 		SetKeepAlive(10*time.Second).SetConnectTimeout(answerLimit/2).SetWriteTimeout(goodbyeLimit).
-		SetWill(p.topic("status"), "offline", 1, true).
+		SetWill(p.Topic("status"), "offline", 1, true).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err }))
 	defer client.Disconnect(250)
 	if err := await(ctx, client.Connect()); err != nil {
@@ -90,7 +90,11 @@ func (p *Publisher) session(ctx context.Context) error {
 	p.options.OnConnection(nil)
 
 	s := session{Publisher: p, client: client}
+	alive, hangUp := context.WithCancel(ctx)
+	p.line.set(alive, client)
 	err := s.pump(ctx, lost)
+	p.line.set(context.Background(), nil)
+	hangUp()
 	p.connected.Store(false)
 	// A clean disconnect sends no will.
 	if client.IsConnectionOpen() {
@@ -116,7 +120,10 @@ func (s *session) pump(ctx context.Context, lost <-chan error) error {
 	// States first, so that nobody trusts those that an earlier run left.
 	err := s.sendRetained(ctx, s.takeRetained(true))
 	if err == nil {
-		err = s.sendRetained(ctx, map[string][]byte{"status": []byte("online")})
+		err = s.listenForCommands(ctx)
+	}
+	if err == nil {
+		err = s.sendRetained(ctx, map[string][]byte{s.Topic("status"): []byte("online")})
 	}
 	for err == nil {
 		select {
@@ -125,7 +132,7 @@ func (s *session) pump(ctx context.Context, lost <-chan error) error {
 		case result := <-s.detections:
 			var data []byte
 			if data, err = json.Marshal(payload.NewDetections(s.options.Node, result)); err == nil {
-				err = await(ctx, s.client.Publish(s.topic(result.Camera+"/detections"), 0, false, data))
+				err = await(ctx, s.client.Publish(s.Topic(result.Camera+"/detections"), 0, false, data))
 			}
 			if err == nil {
 				s.published.Add(1)
@@ -142,7 +149,7 @@ func (s *session) pump(ctx context.Context, lost <-chan error) error {
 
 func (s *session) sendRetained(ctx context.Context, messages map[string][]byte) error {
 	for topic, data := range messages {
-		token := s.client.Publish(s.topic(topic), 1, true, data)
+		token := s.client.Publish(topic, 1, true, data)
 		if err := token.Error(); err != nil {
 			return err
 		}
@@ -169,7 +176,7 @@ func (s *session) goodbye(stopping bool) {
 			return
 		}
 	}
-	_ = await(ctx, s.client.Publish(s.topic("status"), 1, true, "offline"))
+	_ = await(ctx, s.client.Publish(s.Topic("status"), 1, true, "offline"))
 }
 
 func await(ctx context.Context, token paho.Token) error {

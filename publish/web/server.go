@@ -46,6 +46,8 @@ func (e *Error) Error() string { return e.Text }
 type Options struct {
 	Backend       Backend
 	WHEP, Metrics http.Handler
+	// Incidents serves the stored incidents, the reports and the description of the API.
+	Incidents http.Handler
 	// Hosts are the names that the server answers to, besides localhost and IP addresses.
 	Hosts  []string
 	Limits Limits
@@ -71,6 +73,11 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /{$}", http.FileServerFS(files))
 	mux.Handle("GET /page/{file}", http.FileServerFS(page))
 	mux.Handle("/whep/", s.options.WHEP)
+	if s.options.Incidents != nil {
+		for _, path := range []string{"incidents", "incidents/", "report", "openapi"} {
+			mux.Handle("/api/v1/"+path, s.options.Incidents)
+		}
+	}
 	mux.Handle("GET /metrics", s.options.Metrics)
 	mux.HandleFunc("GET /api/v1/events", s.streamEvents)
 	mux.HandleFunc("POST /api/v1/analyze", s.analyze)

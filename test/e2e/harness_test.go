@@ -20,15 +20,23 @@ import (
 
 type hivis struct {
 	*testkit.Process
-	url string
+	url, file string
 }
 
-// startDaemon runs node "edge" with the shared detector. The tables given follow that.
+// writeConfig describes node "edge" with the shared detector. The tables given follow that.
+func writeConfig(t *testing.T, data, address, tables string) string {
+	return testkit.File(t, "hivis.toml", fmt.Sprintf("node = 'edge'\ndata_dir = %q\n[http]\nlisten = %q\n[detector]\nmodel = %q\nprovider = 'cpu'\n%s",
+		data, address, testkit.Shared(t, "models/yolox_nano.onnx"), tables))
+}
+
 func startDaemon(t *testing.T, environment []string, tables string) *hivis {
+	return startDaemonIn(t, t.TempDir(), environment, tables)
+}
+
+func startDaemonIn(t *testing.T, data string, environment []string, tables string) *hivis {
 	address := testkit.FreeAddress(t)
-	file := testkit.File(t, "hivis.toml", fmt.Sprintf("node = 'edge'\ndata_dir = 'data'\n[http]\nlisten = %q\n[detector]\nmodel = %q\nprovider = 'cpu'\n%s",
-		address, testkit.Shared(t, "models/yolox_nano.onnx"), tables))
-	h := &hivis{testkit.Start(t, environment, testkit.Built(t, "bin/hivis"), "run", "-c", file), "http://" + address}
+	file := writeConfig(t, data, address, tables)
+	h := &hivis{testkit.Start(t, environment, testkit.Built(t, "bin/hivis"), "run", "-c", file), "http://" + address, file}
 	h.AwaitPort(t, address)
 	testkit.Eventually(t, "the daemon to be ready", func() bool {
 		status, _ := h.request(t, "GET", "/healthz", nil)

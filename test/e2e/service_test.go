@@ -59,7 +59,7 @@ func TestDemoPrintsWhereToWatchAndSubscribe(t *testing.T) {
 		printed = regexp.MustCompile(`Watch: +(http://127.0.0.1:\d+/)\s+Subscribe: +mosquitto_sub -h (\S+) -p (\d+)`).FindStringSubmatch(demo.Output())
 		return printed != nil
 	})
-	node := (&hivis{demo, strings.TrimSuffix(printed[1], "/")}).system(t).Node
+	node := (&hivis{Process: demo, url: strings.TrimSuffix(printed[1], "/")}).system(t).Node
 	testbroker.Subscribe(t, "tcp://"+printed[2]+":"+printed[3]).Await(t, "hivis/"+node+"/vtest/detections", `"vest":"no_vest"`)
 	page := openBrowser(t, printed[1])
 	page.awaitTile(t, "vtest", playing)

@@ -7,7 +7,8 @@ import { Session } from "./whep.js";
 /**
  * @typedef {import("./dom.js").Counts & {
  *   name: string, online: boolean, error?: string, codec: string, width: number, height: number,
- *   unplayable?: string, decoder?: string, picture?: string, analysed_fps: number,
+ *   unplayable?: string, decoder?: string, picture?: string, armed: boolean, video: boolean,
+ *   analysed_fps: number,
  * }} Camera
  */
 
@@ -78,6 +79,7 @@ export class Tile {
       `${camera.analysed_fps.toFixed(1)} fps analysed`,
     ];
     if (camera.decoder && camera.decoder !== "software") details.push(`decoded by ${camera.decoder}`);
+    if (!camera.armed) details.push("disarmed");
     if (camera.picture) details.push(`${camera.picture} picture`);
     // Browsers take every pixel for square, so the shape comes from the daemon.
     if (camera.height > 0) this.element.style.setProperty("--shape", String(camera.width / camera.height));
@@ -87,6 +89,8 @@ export class Tile {
 
     if (!camera.online) {
       this.#show("offline", camera.error ? "Offline" : "Connecting to the camera…", camera.error ?? "");
+    } else if (!camera.video) {
+      this.#show("offline", "No video", "This camera is set to give out no pictures.");
     } else if (this.#session && performance.now() - this.#lastFrame < STALLED_MS) {
       this.#problem = "";
       this.#show("live", "", "");
@@ -124,7 +128,7 @@ export class Tile {
    */
   #keepSession(camera) {
     const now = performance.now();
-    const wanted = this.#inSight && !document.hidden;
+    const wanted = camera.video && this.#inSight && !document.hidden;
     if (this.#session?.connected) this.#lastConnected = now;
     if (this.#session && now - this.#lastConnected > CONNECT_MS) {
       this.#problem = "WebRTC cannot connect. It needs UDP between this browser and the box.";

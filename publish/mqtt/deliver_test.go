@@ -1,0 +1,75 @@
+package mqtt
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"testing"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbroker"
+)
+
+// swallow passes one connection on to the broker until it carries the text, which it drops, and then cuts. Later
+// connections pass whole.
+func swallow(t *testing.T, broker, text string) string {
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	testkit.Go(t, func(ctx context.Context) error {
+		context.AfterFunc(ctx, func() { listener.Close() })
+		for first := true; ; first = false {
+			near, _ := listener.Accept()
+			if near == nil {
+				return nil
+			}
+			far := testkit.Must(net.Dial("tcp", broker))
+			go func() { _, _ = io.Copy(near, far) }()
+			buffer := make([]byte, 4096)
+			for size, err := near.Read(buffer); err == nil && (!first || !bytes.Contains(buffer[:size], []byte(text))); size, err = near.Read(buffer) {
+				_, _ = far.Write(buffer[:size])
+			}
+			near.Close()
+			far.Close()
+		}
+	})
+	return listener.Addr().String()
+}
+
+func TestOnlyARealAcknowledgementCountsAsDelivered(t *testing.T) {
+	broker := testkit.FreeAddress(t)
+	testbroker.Mosquitto(t, broker, "")
+	subscriber := testbroker.Subscribe(t, "tcp://"+broker)
+	p := testkit.Must(New(Options{Broker: "tcp://" + swallow(t, broker, "alert"), Node: "n"}))
+	testkit.Go(t, p.Run)
+	if p.Deliver(t.Context(), "hivis/n/gate/incident", false, []byte("alert")) == nil {
+		t.Fatal("a message that the broker never got was reported as delivered")
+	}
+	testkit.Eventually(t, "a delivery", func() bool { return p.Deliver(t.Context(), "hivis/n/gate/incident", false, []byte("alert")) == nil })
+	if got := subscriber.Await(t, "hivis/n/gate/incident", "alert"); got.QoS != 1 || len(subscriber.All("hivis/n/gate/incident")) != 1 {
+		t.Errorf("%+v", subscriber.All("hivis/n/gate/incident"))
+	}
+}
+
+func TestCommandsAreHeardUnlessRetainedOrUnknown(t *testing.T) {
+	broker := testkit.FreeAddress(t)
+	testbroker.Mosquitto(t, broker, "")
+	commander := paho.NewClient(paho.NewClientOptions().AddBroker("tcp://" + broker))
+	commander.Connect().Wait()
+	defer commander.Disconnect(100)
+	commander.Publish("hivis/n/old/armed/set", 1, true, "OFF").Wait()
+
+	heard := make(chan string, 8)
+	p := testkit.Must(New(Options{Broker: "tcp://" + broker, Node: "n", OnArm: func(camera string, armed bool) {
+		heard <- camera + map[bool]string{true: " on", false: " off"}[armed]
+	}}))
+	testkit.Go(t, p.Run)
+	testbroker.Subscribe(t, "tcp://"+broker).Await(t, "hivis/n/status", "online")
+	for _, command := range []string{"maybe", "OFF", " arm\n"} {
+		commander.Publish("hivis/n/gate/armed/set", 1, false, command).Wait()
+	}
+	if first, second := <-heard, <-heard; first != "gate off" || second != "gate on" {
+		t.Errorf("heard %q and %q", first, second)
+	}
+}

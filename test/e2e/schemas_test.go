@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbroker"
+)
+
+// closed forbids the fields that a schema does not name, so that none goes undocumented. The published schemas allow
+// them, since later releases may add some.
+func closed(node any) any {
+	object, _ := node.(map[string]any)
+	for _, inner := range object {
+		closed(inner)
+	}
+	if object["type"] == "object" && object["additionalProperties"] == nil {
+		object["additionalProperties"] = false
+	}
+	return node
+}
+
+// holdToSchema checks every message so far on a topic against the schema named like its last part.
+func holdToSchema(t *testing.T, subscriber *testbroker.Subscriber, topic string) {
+	t.Helper()
+	path := testkit.Path("docs/schemas/" + topic[strings.LastIndex(topic, "/")+1:] + ".schema.json")
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	if err := compiler.AddResource(path, closed(decode[any](t, string(testkit.Must(os.ReadFile(path)))))); err != nil {
+		t.Fatal(err)
+	}
+	schema, messages := compiler.MustCompile(path), testbroker.Decoded[any](t, subscriber, topic)
+	if len(messages) == 0 {
+		t.Errorf("nothing came on %s", topic)
+	}
+	for _, message := range messages {
+		if err := schema.Validate(message); err != nil {
+			t.Fatalf("%s: %v\n%s", topic, err, testkit.Must(json.Marshal(message)))
+		}
+	}
+}

@@ -45,7 +45,7 @@ test-peers: test-setup
 test-gpu: test-setup
 	$(GO_TEST) -tags gpu ./test/gpu
 
-lint: setup
+lint: build
 	@scripts/lint.sh
 
 # Run make build first, as yourself.

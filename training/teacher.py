@@ -1,7 +1,7 @@
 """A larger model that the classifier learns from.
 
 Some labels are wrong, and a small network learns them by heart. The teacher's opinion of each sample is formed without
-that sample's own picture, so it softens the wrong ones. Its features give the network more to learn than one bit a crop.
+that sample's own picture, so it softens the wrong ones. Its features give the network more than one bit a crop.
 """
 
 import cv2

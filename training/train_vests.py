@@ -43,7 +43,9 @@ def train(folder: Path, epochs: int, seed: int) -> VestNet:
     features = teacher.features_of(samples)
     labels = nn.functional.one_hot(torch.tensor([s.label for s in samples]), len(CLASSES))
     opinions = teacher.opinions(samples, features)
-    print(f"the teacher agrees with {(opinions.argmax(dim=1) == labels.argmax(dim=1)).float().mean():.3f} of the labels")
+    print(
+        f"the teacher agrees with {(opinions.argmax(dim=1) == labels.argmax(dim=1)).float().mean():.3f} of the labels"
+    )
     targets = (1 - TEACHER_SHARE) * labels + TEACHER_SHARE * opinions
 
     net, mimic = VestNet(), nn.Linear(VestNet.CHANNELS, teacher.FEATURES)

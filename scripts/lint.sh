@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs the linters and type checkers in .tools, and runs them all.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/packages.sh lint
+golangci=2.15.0
+.tools/bin/golangci-lint version 2>/dev/null | grep -qF "$golangci" ||
+	GOBIN=$PWD/.tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci"
+[ -x .tools/lint/bin/pip ] || python3 -m venv .tools/lint
+.tools/lint/bin/pip install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0 'numpy>=2.2,<2.5'
+npm ci --silent --no-audit --no-fund
+
+set -x
+go mod tidy -diff
+go vet -tags peers,gpu ./...
+.tools/bin/golangci-lint run
+.tools/lint/bin/ruff check
+.tools/lint/bin/ruff format --check
+.tools/lint/bin/mypy training bench test/peers/python
+node_modules/.bin/eslint .
+node_modules/.bin/prettier --check --print-width 120 'publish/web/page/*.{js,css,html}'
+node_modules/.bin/tsc
+shellcheck .ci/run scripts/*.sh
+
+# The unit is checked as installed, since the check looks for its program.
+staged=$(mktemp -d)
+trap 'rm -rf "$staged"' EXIT
+sed "s|/usr/local/bin/hivis|$PWD/bin/hivis|" systemd/hivis.service >"$staged/hivis.service"
+complaints=$(systemd-analyze verify "$staged/hivis.service" 2>&1 | grep -F hivis.service || true)
+[ -z "$complaints" ]

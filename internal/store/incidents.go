@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -120,22 +121,28 @@ func (s *Store) Incidents(ctx context.Context, filter Filter, limit int) ([]Entr
 	}
 
 	const newest = " ORDER BY seq DESC LIMIT :limit"
-	var clauses string
-	switch {
-	case filter.Open != nil && *filter.Open:
-		row.terms = append(row.terms, facet.terms...)
-		clauses = "INDEXED BY incidents_open WHERE reason = '' AND " + row.String()
-	case len(facet.terms) == 0:
-		clauses = "WHERE " + row.String()
-	default: // the newest few of each facet that fits, and of those the newest
-		clauses = `WHERE seq IN (SELECT candidate.seq FROM (SELECT * FROM facets WHERE ` + facet.String() + `) AS f
-			CROSS JOIN incidents AS candidate ON candidate.seq IN (
-				SELECT seq FROM incidents INDEXED BY incidents_by_facet
-				WHERE (camera, zone, kind, trial, review) = (f.camera, f.zone, f.kind, f.trial, f.review) AND ` + row.String() + newest + `
-			)` + newest + ")"
+	both := strings.Join(slices.Concat(row.terms, facet.terms), " AND ")
+	arguments := slices.Concat(row.arguments, facet.arguments, []any{sql.Named("limit", limit)})
+	search := func(clauses string) ([]Entry, error) {
+		return selectEntries(ctx, db, s.clock.now(), clauses+newest, arguments...)
 	}
-	arguments := append(append(row.arguments, facet.arguments...), sql.Named("limit", limit))
-	return selectEntries(ctx, db, s.clock.now(), clauses+newest, arguments...)
+	if filter.Open != nil && *filter.Open {
+		return search("INDEXED BY incidents_open WHERE reason = '' AND " + both)
+	}
+	if len(facet.terms) == 0 {
+		return search("WHERE " + both)
+	}
+	// A broad filter fills its page from the first few rows.
+	entries, err := search("NOT INDEXED WHERE seq > min(:last, (SELECT max(seq) FROM incidents)) - 10 * :limit AND " + both)
+	if err != nil || len(entries) == limit {
+		return entries, err
+	}
+	// A narrow one fits few facets: take the newest of each, and of those the newest.
+	return search(`WHERE seq IN (SELECT candidate.seq FROM (SELECT * FROM facets WHERE ` + facet.String() + `) AS f
+		CROSS JOIN incidents AS candidate ON candidate.seq IN (
+			SELECT seq FROM incidents INDEXED BY incidents_by_facet
+			WHERE (camera, zone, kind, trial, review) = (f.camera, f.zone, f.kind, f.trial, f.review) AND ` + row.String() + newest + `
+		)` + newest + ")")
 }
 
 // seqRange bounds where in the order the filter's incidents can be.

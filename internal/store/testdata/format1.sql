@@ -1,0 +1,70 @@
+-- A database in format 1, with one incident reviewed and one left open by a crash.
+PRAGMA application_id = 1752590707;
+PRAGMA user_version = 1;
+CREATE TABLE incidents (
+	seq INTEGER PRIMARY KEY AUTOINCREMENT,
+	id TEXT NOT NULL UNIQUE,
+	kind TEXT NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, track INTEGER NOT NULL, detail TEXT NOT NULL,
+	trial INTEGER NOT NULL, evidence INTEGER NOT NULL,
+	started INTEGER NOT NULL, duration INTEGER NOT NULL, reason TEXT NOT NULL,
+	x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
+	running INTEGER NOT NULL, -- when duration was taken
+	review TEXT NOT NULL DEFAULT 'new', note TEXT NOT NULL DEFAULT '', reviewed INTEGER
+);
+CREATE INDEX incidents_by_facet ON incidents (camera, zone, kind, trial, review, seq, started);
+CREATE INDEX incidents_open ON incidents (seq) WHERE reason = '';
+
+-- The combinations that occur, so that any filter is a few short runs of incidents_by_facet.
+CREATE TABLE facets (
+	camera TEXT NOT NULL, zone TEXT NOT NULL, kind TEXT NOT NULL, trial INTEGER NOT NULL, review TEXT NOT NULL,
+	PRIMARY KEY (camera, zone, kind, trial, review)
+) WITHOUT ROWID;
+
+-- Turns a range of wall time into a range of seq.
+CREATE TABLE spans (hour INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL);
+
+CREATE TABLE hours (
+	hour INTEGER NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, running INTEGER NOT NULL,
+	due INTEGER NOT NULL DEFAULT 0, watched INTEGER NOT NULL DEFAULT 0,
+	vest INTEGER NOT NULL DEFAULT 0, no_vest INTEGER NOT NULL DEFAULT 0, unknown INTEGER NOT NULL DEFAULT 0,
+	no_vest_incidents INTEGER NOT NULL DEFAULT 0, keep_out_incidents INTEGER NOT NULL DEFAULT 0,
+	trial_incidents INTEGER NOT NULL DEFAULT 0, false_alerts INTEGER NOT NULL DEFAULT 0,
+	PRIMARY KEY (hour, camera, zone)
+) WITHOUT ROWID;
+CREATE TABLE uptime (hour INTEGER PRIMARY KEY, duration INTEGER NOT NULL);
+
+CREATE TABLE outbox (
+	seq INTEGER PRIMARY KEY AUTOINCREMENT,
+	destination TEXT NOT NULL, camera TEXT NOT NULL, id TEXT NOT NULL, event TEXT NOT NULL, payload BLOB NOT NULL
+);
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE heartbeat (running INTEGER NOT NULL);
+INSERT INTO heartbeat VALUES (0);
+
+CREATE TRIGGER incident_added AFTER INSERT ON incidents BEGIN
+	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
+	INSERT INTO spans VALUES (new.started / 3600000, new.seq, new.seq) ON CONFLICT DO UPDATE SET last = new.seq;
+	INSERT INTO hours (hour, camera, zone, running, no_vest_incidents, keep_out_incidents, trial_incidents)
+		SELECT new.started / 3600000, new.camera, new.zone, new.running,
+			new.kind = 'no_vest' AND NOT new.trial, new.kind = 'keep_out' AND NOT new.trial, new.trial
+		WHERE new.kind IN ('no_vest', 'keep_out')
+		ON CONFLICT DO UPDATE SET no_vest_incidents = no_vest_incidents + excluded.no_vest_incidents,
+			keep_out_incidents = keep_out_incidents + excluded.keep_out_incidents,
+			trial_incidents = trial_incidents + excluded.trial_incidents;
+END;
+CREATE TRIGGER incident_reviewed AFTER UPDATE OF review ON incidents BEGIN
+	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
+	UPDATE hours SET false_alerts = false_alerts + (new.review = 'false_alert') - (old.review = 'false_alert')
+		WHERE hour = new.started / 3600000 AND camera = new.camera AND zone = new.zone
+			AND new.kind IN ('no_vest', 'keep_out') AND NOT new.trial;
+END;
+
+INSERT INTO incidents VALUES
+	(1, 'a', 'no_vest', 'gate', 'bay', 7, '', 0, 1, 1767600000000, 9000, 'left', 10, 20, 30, 80, 640, 480, 9000, 'new', '', NULL),
+	(2, 'b', 'no_vest', 'gate', 'bay', 7, '', 0, 1, 1767600000000, 5000, '', 10, 20, 30, 80, 640, 480, 20000, 'new', '', NULL);
+UPDATE incidents SET review = 'false_alert', note = 'a poster', reviewed = 1767603600000 WHERE id = 'a';
+UPDATE hours SET due = 60000, watched = 50000, vest = 30000, no_vest = 20000, unknown = 10000;
+INSERT INTO uptime VALUES (491000, 60000);
+INSERT INTO outbox VALUES (3, 'mqtt', 'gate', 'b', 'started', CAST('{"id":"b","event":"started","stored":true}' AS BLOB));
+INSERT INTO settings VALUES ('armed/gate', 'false');
+UPDATE heartbeat SET running = 60000;

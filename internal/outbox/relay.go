@@ -3,6 +3,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"hivis/internal/backoff"
@@ -18,18 +19,17 @@ const (
 // those behind it wait. It is for deliver to report its own failures.
 func Relay(ctx context.Context, s *store.Store, destination string, deliver func(context.Context, store.Message) error) error {
 	retry := backoff.Backoff{First: firstRetry, Longest: longestRetry}
-	for {
+	for ctx.Err() == nil {
 		message, sent, err := s.Next(ctx, destination)
 		switch {
-		case ctx.Err() != nil:
-			return nil
-		case err != nil:
-			return err
-		case deliver(ctx, message) == nil:
+		case err == nil && deliver(ctx, message) == nil:
 			sent()
 			retry.Reset()
-		default:
+		case err == nil:
 			backoff.Sleep(ctx, retry.Next())
+		case !errors.Is(err, ctx.Err()):
+			return err
 		}
 	}
+	return nil
 }

@@ -14,9 +14,8 @@ import (
 	"hivis/internal/store"
 )
 
-// description is a copy of docs/openapi.yaml, since only files under a package can be embedded.
+// docs/openapi.yaml links to this file, since only what is under a package can be embedded.
 //
-//go:generate cp ../../docs/openapi.yaml .
 //go:embed openapi.yaml
 var description string
 

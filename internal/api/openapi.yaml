@@ -1,1 +1,430 @@
 openapi: 3.1.0
+info:
+  title: hivis
+  version: "1"
+  description: >-
+    The daemon's HTTP interface. Fields may be added, and are never changed or removed. Any route answers 403 to a Host
+    that is not localhost, an IP address or in http.hosts, and to a browser's cross-site request that would change
+    something. The routes for incidents and reports refuse a parameter that is unknown or repeated.
+servers:
+  - url: /
+paths:
+  /api/v1/incidents:
+    get:
+      operationId: listIncidents
+      summary: Incidents, newest first, in the order in which they were raised
+      parameters:
+        - $ref: "#/components/parameters/camera"
+        - $ref: "#/components/parameters/zone"
+        - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - {name: open, in: query, schema: {type: boolean}}
+        - {name: review, in: query, schema: {$ref: "#/components/schemas/Review"}}
+        - {name: trial, in: query, schema: {type: boolean}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+        - {name: cursor, in: query, description: The next of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+                  next: {type: string, description: Left out of the last page.}
+        "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getIncident
+      summary: One incident
+      responses:
+        "200": {$ref: "#/components/responses/Incident"}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/acknowledge:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: acknowledgeIncident
+      summary: Mark an incident as seen and true, which also undoes a false alert
+      requestBody: {$ref: "#/components/requestBodies/Note"}
+      responses:
+        "200": {$ref: "#/components/responses/Incident"}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "413": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/false-alert:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: markFalseAlert
+      summary: Mark an incident as a false alert
+      requestBody: {$ref: "#/components/requestBodies/Note"}
+      responses:
+        "200": {$ref: "#/components/responses/Incident"}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "413": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/snapshot.jpg:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getSnapshot
+      summary: The best picture of the episode so far
+      responses:
+        "200": {description: The picture., content: {image/jpeg: {}}}
+        "206": {description: The part that Range asked for., content: {image/jpeg: {}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/clip.mp4:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getClip
+      summary: The video of the episode
+      responses:
+        "200": {description: The video., content: {video/mp4: {}}}
+        "206": {description: The part that Range asked for., content: {video/mp4: {}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+  /api/v1/report:
+    get:
+      operationId: getReport
+      summary: Compliance and coverage for each zone and period, by default for this month so far
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - {name: by, in: query, schema: {type: string, enum: [hour, day, total], default: day}}
+        - $ref: "#/components/parameters/camera"
+        - $ref: "#/components/parameters/zone"
+        - {name: time_zone, in: query, description: "Where days begin. Default: the daemon's time_zone.", schema: {type: string}}
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: The report. CSV has a column for each field of a row.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Report"}}
+            text/csv: {}
+        "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/openapi:
+    get:
+      operationId: getOpenAPI
+      summary: This description
+      responses:
+        "200": {description: OpenAPI 3.1., content: {application/yaml: {}}}
+        "400": {$ref: "#/components/responses/Error"}
+  /api/v1/cameras:
+    get:
+      operationId: listCameras
+      summary: The state of each camera
+      responses:
+        "200":
+          description: All cameras.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Camera"}}
+  /api/v1/system:
+    get:
+      operationId: getSystem
+      summary: Version, health and models
+      responses:
+        "200": {description: The system., content: {application/json: {schema: {$ref: "#/components/schemas/System"}}}}
+  /api/v1/events:
+    get:
+      operationId: streamEvents
+      summary: Server-sent events for the page
+      responses:
+        "200":
+          description: A status event, with cameras and system, twice a second, and an overlay event for each analysed frame.
+          content: {text/event-stream: {}}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/analyze:
+    post:
+      operationId: analyzeImage
+      summary: Find the people in one image
+      requestBody:
+        required: true
+        description: The image, or a form whose first file is the image.
+        content:
+          image/*: {}
+          multipart/form-data: {}
+      responses:
+        "200": {description: The people., content: {application/json: {schema: {$ref: "#/components/schemas/Detections"}}}}
+        "413": {$ref: "#/components/responses/Error"}
+        "429": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: The present faults
+      responses:
+        "200": {description: ok or degraded., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        "503": {description: Nothing is being analysed., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      responses:
+        "200": {description: The text exposition format., content: {text/plain: {}}}
+  /whep/{camera}:
+    parameters:
+      - {name: camera, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: startViewing
+      summary: Start a WebRTC session by WHEP
+      parameters:
+        - {name: annotated, in: query, description: Draw the boxes into the video., schema: {type: boolean}}
+      requestBody: {required: true, content: {application/sdp: {}}}
+      responses:
+        "201":
+          description: The answer.
+          headers:
+            Location: {description: The session., schema: {type: string}}
+            Hivis-Annotated: {description: "Why the boxes are drawn into the video, if they are.", schema: {type: string}}
+          content: {application/sdp: {}}
+        "404": {description: There is no such camera., content: {text/plain: {}}}
+        "409": {description: The camera has no video just now., content: {text/plain: {}}}
+        "503": {description: There are too many viewers or encodes., content: {text/plain: {}}}
+        default: {description: Why the offer is refused., content: {text/plain: {}}}
+    options:
+      operationId: describeViewing
+      summary: Say what an offer must be
+      responses:
+        "200": {description: Accept-Post is application/sdp.}
+  /whep/{camera}/{session}:
+    parameters:
+      - {name: camera, in: path, required: true, schema: {type: string}}
+      - {name: session, in: path, required: true, schema: {type: string}}
+    patch:
+      operationId: trickleCandidates
+      summary: Trickled ICE candidates, which the server has no need of
+      responses:
+        "204": {description: Accepted.}
+    delete:
+      operationId: stopViewing
+      summary: End a session
+      responses:
+        "200": {description: Ended.}
+        "404": {description: There is no such session., content: {text/plain: {}}}
+  /:
+    get:
+      operationId: getPage
+      summary: The page
+      responses:
+        "200": {description: The page., content: {text/html: {}}}
+  /page/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getPageFile
+      summary: The page's scripts and styles
+      responses:
+        "200": {description: The file.}
+        "404": {description: There is no such file.}
+components:
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    camera: {name: camera, in: query, schema: {type: string}}
+    zone: {name: zone, in: query, schema: {type: string}}
+    from: {name: from, in: query, description: "The first day, such as 2026-01-01, or an RFC 3339 time.", schema: {type: string}}
+    to: {name: to, in: query, description: "The last day, which is included, or an RFC 3339 time, which is not.", schema: {type: string}}
+  requestBodies:
+    Note:
+      description: Without a note, the incident keeps the one it has.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties:
+              note: {type: string, maxLength: 2000}
+  responses:
+    Incident:
+      description: The incident.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}
+    Error:
+      description: What went wrong.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {type: string}
+  schemas:
+    Kind: {type: string, enum: [no_vest, keep_out, camera_offline, camera_unclear]}
+    Review: {type: string, enum: [new, acknowledged, false_alert]}
+    Box:
+      description: x1, y1, x2, y2 in the source's pixels.
+      type: array
+      items: {type: integer}
+      minItems: 4
+      maxItems: 4
+    Incident:
+      description: The incident's latest message, with its review.
+      type: object
+      required: [schema, node, id, event, camera, zone, kind, started, duration, stored, trial, open, review]
+      properties:
+        schema: {const: 1}
+        node: {type: string}
+        id: {type: string}
+        event: {type: string, enum: [started, ended]}
+        camera: {type: string}
+        zone: {type: string, description: Empty if the incident is about the camera.}
+        kind: {$ref: "#/components/schemas/Kind"}
+        track: {type: integer}
+        detail: {type: string, description: "For a camera, the cause."}
+        started: {type: string, format: date-time}
+        ended: {type: string, format: date-time}
+        duration: {type: number, description: Seconds so far.}
+        reason: {type: string, enum: [left, vest_on, camera_lost, shutdown, crash, disarmed, recovered]}
+        box: {$ref: "#/components/schemas/Box"}
+        width: {type: integer}
+        height: {type: integer}
+        snapshot: {type: string, format: uri-reference, description: Given only while the file is there.}
+        clip: {type: string, format: uri-reference, description: Given only while the file is there.}
+        stored: {type: boolean}
+        trial: {type: boolean}
+        open: {type: boolean}
+        review: {$ref: "#/components/schemas/Review"}
+        note: {type: string}
+        reviewed: {type: string, format: date-time}
+    Report:
+      type: object
+      required: [from, to, by, time_zone, items]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        by: {type: string, enum: [hour, day, total]}
+        time_zone: {type: string, description: Local stands for the box's own.}
+        items: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
+    ReportRow:
+      type: object
+      required: [start, end, camera, zone, compliance, coverage]
+      properties:
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        camera: {type: string}
+        zone: {type: string}
+        compliance: {type: [number, "null"], description: "vest / (vest + no_vest), and null if nobody was judged."}
+        coverage: {type: [number, "null"], description: "watched / (due + stopped), and null if there was neither."}
+        watched_seconds: {type: number, description: The part of the due time in which the camera could see.}
+        due_seconds: {type: number, description: The zone's rule was in force.}
+        stopped_seconds: {type: number, description: The daemon was not running.}
+        vest_seconds: {type: number, description: Person-seconds.}
+        no_vest_seconds: {type: number, description: Person-seconds.}
+        unknown_seconds: {type: number, description: Person-seconds.}
+        no_vest_incidents: {type: integer}
+        keep_out_incidents: {type: integer}
+        false_alerts: {type: integer, description: "Of those two, the ones marked as false."}
+        trial_incidents: {type: integer, description: Counted in no other field.}
+    Camera:
+      type: object
+      required: [name, online, armed, video, people, vest, no_vest, unknown]
+      properties:
+        name: {type: string}
+        online: {type: boolean}
+        error: {type: string}
+        armed: {type: boolean}
+        video: {type: boolean, description: Whether it gives out pictures.}
+        people: {type: integer}
+        vest: {type: integer}
+        no_vest: {type: integer}
+        unknown: {type: integer}
+        codec: {type: string}
+        width: {type: integer}
+        height: {type: integer}
+        unplayable: {type: string, description: Why the live view has to be encoded.}
+        decoder: {type: string}
+        decoder_why: {type: string}
+        picture: {type: string, description: "frozen, covered or infrared."}
+        viewers: {type: integer}
+        encodes: {type: integer}
+        fps: {type: number, description: As configured.}
+        analysed_fps: {type: number}
+        frames_analysed: {type: integer}
+        frames_dropped: {type: integer}
+    System:
+      type: object
+      required: [node, version, health, broker_connected, models]
+      properties:
+        node: {type: string}
+        version: {type: string}
+        health: {$ref: "#/components/schemas/Health"}
+        broker_connected: {type: boolean}
+        models: {type: [array, "null"], items: {$ref: "#/components/schemas/Model"}}
+    Model:
+      type: object
+      properties:
+        name: {type: string}
+        model: {type: string}
+        format: {type: string}
+        provider: {type: string}
+        why: {type: string}
+        width: {type: integer}
+        height: {type: integer}
+        max_batch_size: {type: integer}
+        instances: {type: integer}
+        batches: {type: [array, "null"], items: {type: integer}, description: "How many ran, by size, from 0."}
+        mean_batch_size: {type: number}
+        mean_run_ms: {type: number}
+    Health:
+      type: object
+      required: [status, faults]
+      properties:
+        status: {type: string, enum: [ok, degraded, failing]}
+        faults: {type: array, items: {$ref: "#/components/schemas/Fault"}}
+    Fault:
+      type: object
+      required: [code, severity, text, since]
+      properties:
+        code: {type: string}
+        subject: {type: string}
+        severity: {type: string, enum: [warning, critical]}
+        text: {type: string}
+        since: {type: string, format: date-time}
+    Detections:
+      type: object
+      required: [schema, node, camera, time, pts, width, height, people]
+      properties:
+        schema: {const: 1}
+        node: {type: string}
+        camera: {type: string}
+        time: {type: string, format: date-time}
+        pts: {type: number}
+        width: {type: integer}
+        height: {type: integer}
+        people: {type: array, items: {$ref: "#/components/schemas/Person"}}
+    Person:
+      type: object
+      required: [track, box, score, vest, vest_score]
+      properties:
+        track: {type: integer}
+        box: {$ref: "#/components/schemas/Box"}
+        score: {type: number}
+        vest: {type: string, enum: [vest, no_vest, unknown]}
+        vest_score: {type: number}
+        labels:
+          description: The best labels of each extra classifier.
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: object
+              properties:
+                label: {type: string}
+                score: {type: number}

@@ -1,0 +1,1 @@
+../internal/api/openapi.yaml

@@ -1,0 +1,151 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+
+	"hivis/internal/health"
+	"hivis/internal/payload"
+	"hivis/internal/report"
+	"hivis/internal/testkit"
+	"hivis/vision"
+)
+
+type specification struct {
+	root     map[string]any
+	compiler *jsonschema.Compiler
+}
+
+const specificationURL = "urn:openapi"
+
+func readSpecification(t *testing.T) specification {
+	s := specification{compiler: jsonschema.NewCompiler()}
+	if err := yaml.Unmarshal([]byte(description), &s.root); err != nil {
+		t.Fatal(err)
+	}
+	s.compiler.AssertFormat()
+	if err := s.compiler.AddResource(specificationURL, s.root); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// find follows keys and references, and returns the object with its JSON pointer.
+func (s specification) find(keys ...string) (object map[string]any, pointer string) {
+	object = s.root
+	for _, key := range keys {
+		object, _ = object[key].(map[string]any)
+		pointer += "/" + url.PathEscape(strings.ReplaceAll(key, "/", "~1"))
+		if reference, ok := object["$ref"].(string); ok {
+			object, pointer = s.follow(reference)
+		}
+	}
+	return object, pointer
+}
+
+func (s specification) follow(reference string) (map[string]any, string) {
+	return s.find(strings.Split(reference, "/")[1:]...)
+}
+
+func (s specification) checkAnswer(t *testing.T, request *http.Request, answer *httptest.ResponseRecorder) {
+	t.Helper()
+	contentType, _, _ := strings.Cut(answer.Header().Get("Content-Type"), ";")
+	content, pointer := s.find("paths", request.Pattern, strings.ToLower(request.Method), "responses", strconv.Itoa(answer.Code), "content", contentType)
+	if content == nil {
+		t.Fatalf("%s %s is not described to answer %d with %s", request.Method, request.Pattern, answer.Code, contentType)
+	}
+	if contentType == "application/json" {
+		body := testkit.Must(jsonschema.UnmarshalJSON(strings.NewReader(answer.Body.String())))
+		if err := s.compiler.MustCompile(specificationURL + "#" + pointer + "/schema").Validate(body); err != nil {
+			t.Errorf("%s: %v", request.URL, err)
+		}
+	}
+}
+
+func TestTheDescriptionIsServedAndWhole(t *testing.T) {
+	c := newClient(t)
+	if c.get("/api/v1/openapi").Body.String() != string(testkit.Must(os.ReadFile(testkit.Path("docs/openapi.yaml")))) {
+		t.Error("docs/openapi.yaml is not what is served")
+	}
+	for _, match := range regexp.MustCompile(`\$ref: "(.*?)"`).FindAllStringSubmatch(description, -1) {
+		if object, _ := c.description.follow(match[1]); object == nil {
+			t.Errorf("%s leads nowhere", match[1])
+		}
+	}
+}
+
+func TestEveryRouteOfTheDaemonIsDescribed(t *testing.T) {
+	s := readSpecification(t)
+	var served, described []string
+	for _, route := range (server{}).routes() {
+		served = append(served, route.method+" "+route.path)
+		operation, _ := s.find("paths", route.path, strings.ToLower(route.method))
+		parameters, _ := operation["parameters"].([]any)
+		var names []string
+		for _, entry := range parameters {
+			parameter := entry.(map[string]any)
+			if reference, ok := parameter["$ref"].(string); ok {
+				parameter, _ = s.follow(reference)
+			}
+			names = append(names, fmt.Sprint(parameter["name"]))
+		}
+		if !slices.Equal(names, route.parameters) {
+			t.Errorf("%s takes %v, and is described with %v", route.path, route.parameters, names)
+		}
+	}
+	// A mux cannot list its routes, so the others are read from the source.
+	registration := regexp.MustCompile(`\.Handle(?:Func)?\("([A-Z]+ /[^"]*)"`)
+	for _, path := range testkit.Must(filepath.Glob(testkit.Path("publish/*/*.go"))) {
+		if !strings.HasSuffix(path, "_test.go") {
+			for _, match := range registration.FindAllStringSubmatch(string(testkit.Must(os.ReadFile(path))), -1) {
+				served = append(served, strings.TrimSuffix(match[1], "{$}"))
+			}
+		}
+	}
+	paths, _ := s.find("paths")
+	for path, operations := range paths {
+		for method := range operations.(map[string]any) {
+			if method != "parameters" {
+				described = append(described, strings.ToUpper(method)+" "+path)
+			}
+		}
+	}
+	slices.Sort(served)
+	if slices.Sort(described); !slices.Equal(served, described) {
+		t.Errorf("   served: %q\ndescribed: %q", served, described)
+	}
+}
+
+func TestEveryFieldIsDescribed(t *testing.T) {
+	s := readSpecification(t)
+	for name, value := range map[string]any{
+		"Incident": item{}, "Report": report.Report{}, "ReportRow": report.Row{}, "Camera": payload.Camera{}, "System": payload.System{},
+		"Model": payload.Model{}, "Health": health.Report{}, "Fault": health.Fault{}, "Detections": payload.Detections{}, "Person": vision.Person{},
+	} {
+		var fields []string
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
+			if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag != "" && tag != "-" {
+				fields = append(fields, tag)
+			}
+		}
+		slices.Sort(fields)
+		properties, _ := s.find("components", "schemas", name, "properties")
+		if described := slices.Sorted(maps.Keys(properties)); !slices.Equal(fields, described) {
+			t.Errorf("%s has %v, and is described with %v", name, fields, described)
+		}
+	}
+}

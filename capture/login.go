@@ -14,6 +14,7 @@ import (
 type login struct {
 	user *url.Userinfo
 	host string // the only one that is told
+	peer string // the host that was dialled last; a request's URL may name another, as a camera behind NAT does
 
 	basic     bool
 	challenge *digest.Challenge
@@ -25,7 +26,7 @@ type login struct {
 
 func (l *login) sign(request *base.Request) {
 	l.sent = false
-	if l.user == nil || !strings.EqualFold((*url.URL)(request.URL).Hostname(), l.host) {
+	if l.user == nil || !strings.EqualFold(l.peer, l.host) {
 		return
 	}
 	password, _ := l.user.Password()

@@ -106,12 +106,31 @@ func TestAWrongPasswordIsSentOnceAndNamesTheCure(t *testing.T) {
 	}
 }
 
-func TestTheLoginGoesToNoOtherHost(t *testing.T) {
-	l := login{user: testkit.Must(base.ParseURL("rtsp://a:b@one/")).User, host: "one", basic: true}
-	for host, want := range map[string]int{"one:554": 1, "two": 0} {
-		request := &base.Request{URL: testkit.Must(base.ParseURL("rtsp://" + host + "/")), Header: base.Header{}}
-		if l.sign(request); len(request.Header["Authorization"]) != want {
-			t.Errorf("%s got %v", host, request.Header)
+func TestACameraThatNamesItselfByAnotherAddressGetsTheLogin(t *testing.T) {
+	guard := &lock{scheme: "MD5", password: "secret"}
+	source := testcam.Start(t, smallClip(t, testcam.H264), testcam.Script{Refuse: func(request *base.Request) *base.Response {
+		if refusal := guard.refuse(request); refusal != nil || request.Method != base.Describe {
+			return refusal
 		}
+		return &base.Response{
+			StatusCode: base.StatusOK, Header: base.Header{"Content-Base": {"rtsp://127.0.0.1:" + request.URL.Host[len("localhost:"):] + "/stream/"}},
+			Body: []byte("v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"),
+		}
+	}})
+	frames(t, start(t, Options{URL: strings.Replace(source.URL(), "127.0.0.1", "localhost", 1), Username: "admin", Password: "secret"}), 1)
+}
+
+func TestARedirectTakesTheLoginToNoOtherHost(t *testing.T) {
+	clip, guard := smallClip(t, testcam.H264), &lock{scheme: "Basic", password: "secret"}
+	other := strings.Replace(testcam.Start(t, clip, testcam.Script{Refuse: guard.refuse}).URL(), "127.0.0.1", "localhost", 1)
+	source := testcam.Start(t, clip, testcam.Script{Refuse: func(request *base.Request) *base.Response {
+		if request.Method != base.Describe {
+			return nil
+		}
+		return &base.Response{StatusCode: base.StatusFound, Header: base.Header{"Location": {other}}}
+	}})
+	_ = awaitFault(t, start(t, Options{URL: source.URL(), Username: "admin", Password: "secret"}), "wrong password")
+	if accepted, bad, _ := guard.counts(); accepted+bad != 0 {
+		t.Errorf("the other host got %d logins", accepted+bad)
 	}
 }

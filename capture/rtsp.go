@@ -107,6 +107,7 @@ func (s *rtspSession) withLogin(request func() error) error {
 }
 
 func (s *rtspSession) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	s.login.peer, _, _ = net.SplitHostPort(address)
 	connection, err := (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
 	if err == nil {
 		s.localHost, _, _ = net.SplitHostPort(connection.LocalAddr().String())

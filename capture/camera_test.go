@@ -170,3 +170,13 @@ func TestNothingGrowsOverFiveHundredReconnects(t *testing.T) {
 		t.Errorf("%+v grew to %+v; status %+v", before, later, camera.Status())
 	}
 }
+
+func TestATimeLapseNeitherSpinsNorStalls(t *testing.T) {
+	file := testkit.Clip(t, "lapse.mp4", "-f lavfi -i testsrc2=duration=50:rate=0.1:size=160x120"+testcam.H264)
+	synctest.Test(t, func(t *testing.T) {
+		camera := start(t, Options{URL: file})
+		if pass(time.Minute - time.Second); camera.Status().Frames != 30 || camera.Status().Reconnects != 0 {
+			t.Errorf("want a frame every two seconds; status %+v", camera.Status())
+		}
+	})
+}

@@ -71,8 +71,14 @@ type pacer struct{ zero time.Time }
 
 func (p *pacer) until(timestamp time.Duration) time.Duration {
 	wait := time.Until(p.zero.Add(timestamp))
-	if p.zero.IsZero() || wait < -largestStep || wait > stallLimit/2 {
-		p.zero, wait = time.Now().Add(-timestamp), 0
+	switch {
+	case p.zero.IsZero() || wait < -largestStep:
+		wait = 0
+	case wait > stallLimit/2: // every step of a time-lapse is this long, so it must cost some time
+		wait = largestStep
+	default:
+		return wait
 	}
+	p.zero = time.Now().Add(wait - timestamp)
 	return wait
 }

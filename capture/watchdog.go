@@ -38,6 +38,9 @@ type watchdog struct {
 func (w *watchdog) video(suspect bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if suspect && !w.suspect { // the time spent waiting for a keyframe is not held against it
+		w.barren = 0
+	}
 	w.lastVideo, w.suspect = time.Now(), w.suspect || suspect
 	if w.barren++; w.barren == 1 {
 		w.barrenSince = w.lastVideo

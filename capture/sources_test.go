@@ -105,6 +105,8 @@ func TestHTTPSources(t *testing.T) {
 				fmt.Fprintf(w, "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n", len(still), still)
 				_ = http.NewResponseController(w).Flush()
 			}
+		case "/forbidden":
+			http.Error(w, "", http.StatusForbidden)
 		default:
 			http.NotFound(w, r)
 		}
@@ -129,9 +131,8 @@ func TestHTTPSources(t *testing.T) {
 	}
 	_ = awaitFault(t, start(t, login(server.URL+"/wrong")), "no such path")
 	_ = awaitFault(t, start(t, Options{URL: server.URL + "/mjpeg", Username: "admin", Password: "wrong"}), "wrong password")
-	if start(t, login(secure.URL+"/clip.mp4")).NextFrame(t.Context(), &vision.Frame{}) == nil {
-		t.Error("an untrusted certificate was accepted")
-	}
+	_ = awaitFault(t, start(t, login(server.URL+"/forbidden")), "wrong password")
+	_ = awaitFault(t, start(t, login(secure.URL+"/clip.mp4")), "the certificate is not trusted")
 }
 
 func TestAServerThatNeverAnswersDoesNotHoldUpAStop(t *testing.T) {

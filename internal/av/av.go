@@ -37,7 +37,7 @@ func check(status C.int) error {
 		return nil
 	case status == C.HV_EOF:
 		return io.EOF
-	case status == C.HV_UNAUTHORIZED:
+	case status == C.HV_UNAUTHORIZED, status == C.HV_FORBIDDEN:
 		return ErrUnauthorized
 	case status == C.HV_NOT_FOUND:
 		return errors.New("no such path on the server")
@@ -59,7 +59,7 @@ func dictionary(options map[string]string) *C.AVDictionary {
 	var dict *C.AVDictionary
 	for key, value := range options {
 		k, v := C.CString(key), C.CString(value)
-		C.av_dict_set(&dict, k, v, 0)
+		C.av_dict_set(&dict, k, v, 0) //nolint:gocritic // of the code that cgo writes
 		C.free(unsafe.Pointer(k))
 		C.free(unsafe.Pointer(v))
 	}

@@ -94,6 +94,9 @@ func (d *Demuxer) open(location, caFile string) error {
 	if status == C.HV_INVALID || status == C.HV_EOF {
 		return errors.New("not a video, or one that is cut short")
 	}
+	if status == C.HV_IO && d.remote { // FFmpeg has the one code for all of these
+		return errors.New("the name does not resolve, the certificate is not trusted (see ca_file), or the answer is not video")
+	}
 	if err := check(status); err != nil {
 		return err
 	}

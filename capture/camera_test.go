@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -179,4 +181,12 @@ func TestATimeLapseNeitherSpinsNorStalls(t *testing.T) {
 			t.Errorf("want a frame every two seconds; status %+v", camera.Status())
 		}
 	})
+}
+
+func TestAPipeWithNoWriterIsRefused(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe.ts")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_ = awaitFault(t, start(t, Options{URL: pipe}), "not a file")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/url"
+	"os"
 	"time"
 
 	"hivis/internal/av"
@@ -31,6 +32,10 @@ func (s *playbackSource) run(ctx context.Context, out sink) error {
 }
 
 func (s *playbackSource) playOnce(ctx context.Context, out sink) error {
+	// FFmpeg's reads of a pipe cannot be interrupted, so a silent writer would hold up the watchdog and a stop.
+	if info, err := os.Stat(s.location); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is a folder, a pipe or a device, and not a file; send a program's video by udp:// or tcp://")
+	}
 	demuxer, err := av.OpenDemuxerTrusting(ctx, s.location, s.caFile)
 	if err != nil {
 		return err

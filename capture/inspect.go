@@ -48,6 +48,12 @@ func checkSize(packet vision.Packet) error {
 	return nil
 }
 
+// isBFrame reads the start of an H.264 slice header: the first macroblock, 0, and the type, 1 or 6, in Exp-Golomb code.
+func isBFrame(packet vision.Packet) bool {
+	slice := findUnit(packet, otherSlice)
+	return slice != nil && (slice[1]>>4 == 0b1_010 || slice[1]>>2 == 0b1_00111)
+}
+
 // browserCheck works out, from a connection's packets, whether browsers can play them over WebRTC.
 type browserCheck struct {
 	turned  bool   // by the configuration
@@ -69,7 +75,7 @@ func (b *browserCheck) observe(packet vision.Packet) bool {
 		b.problem = "the source is " + vision.CodecName(codec)
 	case b.turned || packet.Stream.Quarters != 0:
 		b.problem = "the picture is rotated"
-	case !first && packet.PTS < b.lastPTS:
+	case !first && packet.PTS < b.lastPTS && isBFrame(packet): // a clock that is being set steps back too
 		b.problem = "the source has B-frames"
 	case !packet.Key:
 	case !b.seenKey && findUnit(packet, keySlice) == nil:

@@ -77,10 +77,11 @@ func TestTimestampsThatWrapOrJump(t *testing.T) {
 	const hour = 3600 * 90000
 	clip := smallClip(t, testcam.H264)
 	for name, shift := range map[string]func(picture int, timestamp uint32) uint32{
-		"wrap":         func(_ int, ts uint32) uint32 { return ts - 18000 },
-		"an hour back": func(picture int, ts uint32) uint32 { return ts - hour*uint32(min(picture/8, 1)) },
-		"an hour on":   func(picture int, ts uint32) uint32 { return ts + hour*uint32(min(picture/8, 1)) },
-		"to zero":      func(picture int, ts uint32) uint32 { return ts + (5*hour)*uint32(1-min(picture/8, 1)) },
+		"wrap":          func(_ int, ts uint32) uint32 { return ts - 18000 },
+		"an hour back":  func(picture int, ts uint32) uint32 { return ts - hour*uint32(min(picture/8, 1)) },
+		"a second back": func(picture int, ts uint32) uint32 { return ts - 90000*uint32(min(picture/8, 1)) },
+		"an hour on":    func(picture int, ts uint32) uint32 { return ts + hour*uint32(min(picture/8, 1)) },
+		"to zero":       func(picture int, ts uint32) uint32 { return ts + (5*hour)*uint32(1-min(picture/8, 1)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

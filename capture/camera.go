@@ -127,7 +127,7 @@ func (c *Camera) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	status := c.status
-	status.Overflows = c.packets.Overflows()
+	status.Overflows += c.packets.Overflows()
 	return status
 }
 

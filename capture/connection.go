@@ -16,6 +16,7 @@ type connection struct {
 	clock    *timeline
 	browser  browserCheck
 	watchdog watchdog
+	backlog  backlog
 	started  time.Time
 	end      context.CancelCauseFunc
 	refused  bool // a picture was too large, so nothing more may reach a decoder
@@ -25,6 +26,7 @@ func newConnection(camera *Camera, clock *timeline) *connection {
 	clock.restart()
 	c := &connection{camera: camera, clock: clock, started: time.Now()}
 	c.watchdog.lastVideo, c.browser.turned = c.started, camera.quarters != 0
+	c.backlog.onSkip = func() { camera.update(func(s *Status) { s.Overflows++ }) }
 	return c
 }
 
@@ -54,6 +56,7 @@ func (c *connection) packet(packet vision.Packet) {
 	if c.browser.observe(packet) {
 		c.camera.update(func(s *Status) { s.Codec, s.Unplayable = packet.Stream.Codec, c.browser.problem })
 	}
+	c.backlog.queued(packet)
 	c.camera.packets.Write(packet)
 	if c.camera.decoders == nil {
 		c.watchdog.picture()
@@ -96,6 +99,9 @@ func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) e
 	for packet := range packets {
 		if ctx.Err() != nil {
 			break
+		}
+		if c.backlog.skips(packet) {
+			continue
 		}
 		emit := func(picture *av.Picture) { c.publish(picture, packet.Stream.Quarters, packet.Arrived, describe) }
 		if err := decoder.decode(packet, emit); err != nil {

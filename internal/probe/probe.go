@@ -24,6 +24,8 @@ type findings struct {
 	firstPicture time.Duration // after connecting
 	watched      time.Duration
 	bytes        int
+	packets      int
+	first, last  time.Duration // the packets' PTS
 	keyframes    []time.Duration
 }
 
@@ -60,10 +62,7 @@ func (f *findings) watch(ctx context.Context, packets <-chan vision.Packet, limi
 	for len(f.keyframes) < 3 || f.watched < 2*time.Second {
 		select {
 		case packet := <-packets:
-			if packet.Key {
-				f.keyframes = append(f.keyframes, packet.PTS)
-			}
-			f.bytes += len(packet.Data)
+			f.add(packet)
 			f.watched = time.Since(started)
 		case <-deadline:
 			f.watched = limit
@@ -74,7 +73,23 @@ func (f *findings) watch(ctx context.Context, packets <-chan vision.Packet, limi
 	}
 }
 
-func (f *findings) fps() float64 { return float64(f.status.Frames) / f.watched.Seconds() }
+func (f *findings) add(packet vision.Packet) {
+	if f.packets++; f.packets == 1 {
+		f.first = packet.PTS
+	}
+	if packet.Key {
+		f.keyframes = append(f.keyframes, packet.PTS)
+	}
+	f.last, f.bytes = max(f.last, packet.PTS), f.bytes+len(packet.Data)
+}
+
+// fps goes by the packets where there are any, since the decoder lags them and may not keep up.
+func (f *findings) fps() float64 {
+	if f.last > f.first {
+		return float64(f.packets-1) / (f.last - f.first).Seconds()
+	}
+	return float64(f.status.Frames) / f.watched.Seconds()
+}
 
 // keyframeGap is the longest seen. If there was only one keyframe, the true gap is longer still.
 func (f *findings) keyframeGap() (gap time.Duration, exact bool) {

@@ -13,7 +13,7 @@ import (
 
 func TestWhatItSaysOfACamera(t *testing.T) {
 	for encoding, patterns := range map[string][]string{
-		testcam.H264:                 {`640x360 H\.264, \d+\.\d frames`, `about 0\.4 s apart`, `play it as it is`, `to change +nothing`, `decoder +software\n`},
+		testcam.H264:                 {`640x360 H\.264, 25\.0 frames`, `about 0\.4 s apart`, `play it as it is`, `to change +nothing`, `decoder +software\n`},
 		testcam.H264 + "-bf 2":       {`need it encoded, as the source has B-frames`, `Switch B-frames off`},
 		testcam.H265 + "-vf hue=s=0": {`640x360 H\.265`, `Set the codec to H\.264`, `no colour`},
 	} {

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hivis/internal/backoff"
 	"hivis/internal/outbox"
 	"hivis/internal/store"
 )
@@ -68,15 +67,16 @@ func (d *daemon) relayAlerts(ctx context.Context) error {
 }
 
 // flushAlerts waits a little for the ends of the incidents that a stop has closed.
-func (d *daemon) flushAlerts() {
-	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
-	defer cancel()
-	for backoff.Sleep(ctx, 20*time.Millisecond) && d.waitingAlerts() > 0 {
+func flushAlerts(stats func() store.Stats) {
+	for deadline := time.Now().Add(flushLimit); waitingAlerts(stats()) > 0 && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
-func (d *daemon) waitingAlerts() (count int) {
-	for _, depth := range d.store.Stats().Outbox {
+// waitingAlerts also counts those that a slow disk has not yet let into the outbox.
+func waitingAlerts(stats store.Stats) int {
+	count := stats.Unstored
+	for _, depth := range stats.Outbox {
 		count += depth
 	}
 	return count

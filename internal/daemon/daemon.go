@@ -99,7 +99,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer d.start(d.relayHealth)()
 	defer d.start(func(ctx context.Context) error { return d.clearOldTopics(ctx, topics) })()
 	defer d.start(d.relayAlerts)()
-	defer d.flushAlerts()
+	defer flushAlerts(d.store.Stats)
 	defer d.live.Close()
 	defer d.start(func(ctx context.Context) error { return d.web.Serve(ctx, listener) })()
 

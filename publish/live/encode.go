@@ -41,8 +41,11 @@ func (s *Server) encodeFor(ctx context.Context, v *viewer) *encode {
 		running, e.stop = context.WithCancel(context.Background())
 		s.encodes[key] = e
 		s.running.Go(func() {
-			if err := e.run(running, v.camera, encoding{codec: v.codec, pixels: s.options.EncodePixels}); err != nil {
-				s.options.Log.Error("the live view cannot be encoded", "camera", key.camera, "error", err)
+			// A wall that stays open keeps its encode for ever, so one that fails must start again.
+			for retry := s.encodeRetry; running.Err() == nil; backoff.Sleep(running, retry.Next()) {
+				if err := e.run(running, v.camera, encoding{codec: v.codec, pixels: s.options.EncodePixels}); err != nil {
+					s.options.Log.Error("the live view cannot be encoded", "camera", key.camera, "error", err)
+				}
 			}
 		})
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/pion/webrtc/v3"
 	"go.uber.org/goleak"
 
+	"hivis/internal/backoff"
 	"hivis/internal/gop"
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testcam"
@@ -33,10 +34,13 @@ type fakeCamera struct {
 	offline    atomic.Bool
 	unplayable atomic.Value
 	taken      atomic.Int64 // frames
+	spoilNext  atomic.Bool
 }
 
 func (c *fakeCamera) NextFrame(ctx context.Context, frame *vision.Frame) error {
-	frame.Resize(1920, 1080)
+	if frame.Resize(1920, 1080); c.spoilNext.Swap(false) {
+		frame.Pix = nil
+	}
 	frame.PTS = time.Hour + time.Duration(c.taken.Add(1))*100*time.Millisecond
 	return ctx.Err()
 }
@@ -106,9 +110,11 @@ func newPlayer(t *testing.T, codec string) *player {
 		}
 	})
 	offer := testkit.Must(p.peer.CreateOffer(nil))
+	gathered := webrtc.GatheringCompletePromise(p.peer)
 	if err := p.peer.SetLocalDescription(offer); err != nil {
 		t.Fatal(err)
 	}
+	<-gathered // its sockets are open before a test counts descriptors
 	p.offer = offer.SDP
 	return p
 }
@@ -187,6 +193,14 @@ func TestViewersShareOneSmallEncodeWhileTheyWatch(t *testing.T) {
 		}
 	}
 	testkit.Eventually(t, "the encode to stop", func() bool { return r.Stats("gate") == Stats{} })
+}
+
+func TestAnEncodeThatFailsStartsAgain(t *testing.T) {
+	r := newRig(t, 4)
+	r.encodeRetry = backoff.Backoff{}
+	r.gate.spoilNext.Store(true)
+	p, _ := r.watch(t, "/whep/gate?annotated=1", vision.H264)
+	p.await(t, 2)
 }
 
 func TestAnOfferWithOnlyVP8GetsAPictureAndTheReason(t *testing.T) {

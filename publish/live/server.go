@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"hivis/internal/backoff"
 	"hivis/vision"
 )
 
@@ -52,6 +53,7 @@ type Stats struct{ Viewers, Encodes int }
 type Server struct {
 	options      Options
 	connectLimit time.Duration // for a viewer to complete its offer
+	encodeRetry  backoff.Backoff
 
 	mu      sync.Mutex
 	viewers map[string]*viewer // by session id
@@ -68,7 +70,10 @@ var (
 
 // NewServer returns a server with no viewers. It must be closed.
 func NewServer(options Options) *Server {
-	return &Server{options: options, connectLimit: 15 * time.Second, viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}}
+	return &Server{
+		options: options, connectLimit: 15 * time.Second, encodeRetry: backoff.Backoff{First: time.Second, Longest: time.Minute},
+		viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{},
+	}
 }
 
 // Close ends every session, and waits for them.

@@ -27,8 +27,14 @@ start_afresh() {
 # Links an existing build. ONNX Runtime looks for its provider libraries beside itself.
 adopt() {
 	local library provider
-	library=$(realpath -e "$1") || { echo "ORT_LIBRARY: no file $1" >&2; exit 1; }
+	[ -f "$1" ] || { echo "ORT_LIBRARY: no file $1" >&2; exit 1; }
+	library=$(realpath "$1")
 	installed "$library" && return
+	if [ "$(dirname "$library")" -ef "$folder" ]; then # starting afresh would delete it
+		[ "$library" -ef "$folder/libonnxruntime.so" ] || ln -sf "$(basename "$library")" "$folder/libonnxruntime.so"
+		echo "$library" >"$folder/origin"
+		return
+	fi
 	echo "Using the ONNX Runtime at $library"
 	start_afresh
 	ln -s "$library" "$folder/libonnxruntime.so"
@@ -94,7 +100,7 @@ if [ -n "${ORT_LIBRARY:-}" ]; then
 	adopt "$ORT_LIBRARY"
 	exit
 elif [ -z "$build" ]; then
-	[ -L "$folder/libonnxruntime.so" ] && [ -e "$folder/libonnxruntime.so" ] && exit # an adopted build stays
+	grep -qs '^/' "$folder/origin" && [ -e "$folder/libonnxruntime.so" ] && exit # an adopted build stays
 	[ -e "$root/etc/nv_tegra_release" ] && { on_jetson; exit; }
 	build=cpu
 	if has_nvidia_gpu; then

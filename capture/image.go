@@ -8,7 +8,7 @@ import (
 	_ "image/png"
 
 	"gocv.io/x/gocv"
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // and so do these
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 

@@ -118,7 +118,7 @@ func (s *openCVSource) run(ctx context.Context, out sink) error {
 	case <-ctx.Done():
 	}
 	select {
-	case <-done:
+	case <-done: //nolint:errcheck // the context's end is the cause
 	case <-time.After(2 * time.Second):
 	}
 	delivering.Lock() // waits out a delivery that began before the context ended

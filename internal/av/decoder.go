@@ -63,10 +63,10 @@ func openDecoder(stream *vision.Stream, threads int, prepare func(*C.AVCodecCont
 		d.codec.extradata_size = C.int(copy(unsafe.Slice((*byte)(d.codec.extradata), size), stream.Setup))
 	}
 	options := dictionary(map[string]string{"threads": strconv.Itoa(threads), "max_pixels": strconv.Itoa(MaxPixels)})
-	defer C.av_dict_free(&options)
+	defer C.av_dict_free(&options) //nolint:gocritic // of the code that cgo writes
 	err := prepare(d.codec)
 	if err == nil {
-		err = check(C.avcodec_open2(d.codec, codec, &options))
+		err = check(C.avcodec_open2(d.codec, codec, &options)) //nolint:gocritic // likewise
 	}
 	if err != nil {
 		d.Close()

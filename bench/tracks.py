@@ -1,6 +1,6 @@
 """Scores `hivis eval tracks` with TrackEval, on MOTChallenge sequences thinned to several frame rates.
 
-    pip install trackeval
+    pip install trackeval trackers
     python bench/tracks.py SEQUENCES_DIR
 
 Each folder in SEQUENCES_DIR holds det.txt, gt.txt and seqinfo.ini.
@@ -14,7 +14,10 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-import trackeval  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import numpy as np
+import supervision
+import trackers
+import trackeval
 
 
 class Score(NamedTuple):
@@ -41,14 +44,34 @@ def thin(sequence: Path, fps: float, into: Path) -> int:
     return length
 
 
-def score(hivis: Path, sequence: Path, fps: float) -> Score:
+def run_peer(folder: Path, length: int, out: Path) -> None:
+    """Runs the ByteTrack of the trackers package, with its own defaults and the sequence's rate."""
+    info = configparser.ConfigParser()
+    info.read(folder / "seqinfo.ini")
+    tracker = trackers.ByteTrackTracker(frame_rate=float(info["Sequence"]["frameRate"]))
+    rows = np.loadtxt(folder / "det.txt", delimiter=",", ndmin=2)
+    lines = []
+    for frame in range(1, length + 1):
+        seen = rows[rows[:, 0] == frame]
+        corners = np.hstack([seen[:, 2:4], seen[:, 2:4] + seen[:, 4:6]])
+        tracked = tracker.update(supervision.Detections(xyxy=corners, confidence=seen[:, 6]))
+        for (x1, y1, x2, y2), track in zip(tracked.xyxy, tracked.tracker_id, strict=True):
+            if track >= 0:
+                lines.append(f"{frame},{track + 1},{x1},{y1},{x2 - x1},{y2 - y1},1,-1,-1,-1\n")
+    out.write_text("".join(lines))
+
+
+def score(hivis: Path | None, sequence: Path, fps: float) -> Score:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         length = thin(sequence, fps, folder)
         tracks = folder / "hivis" / "data" / "sequence.txt"
         tracks.parent.mkdir(parents=True)
-        command = [hivis.resolve(), "eval", "tracks", folder, "--predictions", tracks]
-        subprocess.run([str(part) for part in command], check=True, stdout=subprocess.DEVNULL)
+        if hivis:
+            command = [hivis.resolve(), "eval", "tracks", folder, "--predictions", tracks]
+            subprocess.run([str(part) for part in command], check=True, stdout=subprocess.DEVNULL)
+        else:
+            run_peer(folder, length, tracks)
         dataset = trackeval.datasets.MotChallenge2DBox(
             {
                 "GT_FOLDER": scratch,
@@ -74,14 +97,16 @@ def main() -> None:
     parser.add_argument("sequences", type=Path)
     parser.add_argument("--hivis", type=Path, default=Path("bin/hivis"), help="the binary to run")
     parser.add_argument("--fps", type=float, nargs="+", default=[0, 5, 2], help="the rates; 0 keeps every frame")
+    parser.add_argument("--peer", action="store_true", help="score the trackers package's ByteTrack instead")
     arguments = parser.parse_args()
+    hivis = None if arguments.peer else arguments.hivis
     sequences = sorted(info.parent for info in arguments.sequences.glob("*/seqinfo.ini"))
     if not sequences:
         parser.error(f"no folder in {arguments.sequences} has a seqinfo.ini")
 
     print("| fps | sequence | HOTA | IDF1 | MOTA | id switches |\n|---|---|---|---|---|---|")
     for fps in arguments.fps:
-        scores = {sequence.name: score(arguments.hivis, sequence, fps) for sequence in sequences}
+        scores = {sequence.name: score(hivis, sequence, fps) for sequence in sequences}
         scores["mean"] = Score(*(mean(column) for column in zip(*scores.values(), strict=True)))
         rate = f"{fps:g}" if fps else "full"
         for name, s in scores.items():

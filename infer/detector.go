@@ -111,25 +111,32 @@ func isPerson(name string) bool {
 
 // Detect returns the people in the frame, best first. The frame is not used after it returns.
 func (d *Detector) Detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
+	return d.DetectTiled(ctx, frame, 1, 1)
+}
+
+// DetectTiled is Detect that also looks at a grid of tiles, in the same batch, to find people who are far away.
+func (d *Detector) DetectTiled(ctx context.Context, frame *vision.Frame, columns, rows int) ([]vision.Detection, error) {
 	if frame.Width < 1 || frame.Height < 1 {
 		return nil, errors.New("the picture is empty")
 	}
-	where := d.input.place(vision.Box{X2: float32(frame.Width), Y2: float32(frame.Height)})
-	var found []vision.Detection
-	err := d.do(ctx, 1,
-		func(_ int, input []byte) { d.input.write(input, frame, where) },
-		func(_ int, outputs []array) (err error) {
-			found, err = d.decode(outputs)
+	regions := regionsOf(frame, columns, rows)
+	found := make([][]vision.Detection, len(regions))
+	err := d.do(ctx, len(regions),
+		func(i int, input []byte) { d.input.write(input, frame, d.input.place(regions[i])) },
+		func(i int, outputs []array) error {
+			people, err := d.decode(outputs)
+			for _, person := range people {
+				person.Box = d.input.place(regions[i]).toFrame(person.Box).Clip(frame.Width, frame.Height)
+				if person.Box.Width() >= 2 && person.Box.Height() >= 2 && !cutBySeam(person.Box, regions[i], regions[0]) {
+					found[i] = append(found[i], person)
+				}
+			}
 			return err
 		})
-	people := found[:0]
-	for _, person := range found {
-		person.Box = where.toFrame(person.Box).Clip(frame.Width, frame.Height)
-		if person.Box.Width() >= 2 && person.Box.Height() >= 2 {
-			people = append(people, person)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return people, err
+	return merge(found), nil
 }
 
 func (d *Detector) decode(outputs []array) ([]vision.Detection, error) {

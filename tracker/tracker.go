@@ -46,12 +46,15 @@ type Tracker struct {
 }
 
 type track struct {
-	id     int // 0 until confirmed
-	motion motion
-	seen   time.Duration
-	last   vision.Detection
-	best   float32 // its highest score
-	vest   evidence
+	id       int // 0 until confirmed
+	motion   motion
+	seen     time.Duration
+	last     vision.Detection
+	best     float32 // its highest score
+	colours  vision.Colours
+	quality  float64 // of a look in this frame
+	touching bool    // someone with another verdict, in this frame
+	vest     evidence
 }
 
 // box is the filtered box, which is steadier than the detector's, within the picture.
@@ -96,9 +99,9 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 	for _, k := range t.tracks {
 		unmatched[k] = true
 	}
-	confident = t.match(unmatched, confident, motionCost, func(k *track) bool { return k.id != 0 })
+	confident = t.match(unmatched, confident, matchCost, func(k *track) bool { return k.id != 0 })
 	t.match(unmatched, faint, overlapCost, func(k *track) bool { return k.id != 0 && at-k.seen <= max(faintLimit, elapsed) })
-	confident = t.match(unmatched, confident, motionCost, func(k *track) bool { return k.id == 0 })
+	confident = t.match(unmatched, confident, matchCost, func(k *track) bool { return k.id == 0 })
 
 	for _, d := range confident {
 		k := &track{motion: newMotion(d.Box), seen: at, last: d, best: d.Score}
@@ -110,10 +113,11 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 	for k := range unmatched {
 		k.seen = min(k.seen, at-1)
 	}
+	t.weighViews()
 }
 
 // match pairs detections with the chosen tracks at the least total cost, and returns those left over.
-func (t *Tracker) match(unmatched map[*track]bool, detections []vision.Detection, cost func(*track, vision.Box) float64, chosen func(*track) bool) []vision.Detection {
+func (t *Tracker) match(unmatched map[*track]bool, detections []vision.Detection, cost func(*track, vision.Detection) float64, chosen func(*track) bool) []vision.Detection {
 	var tracks []*track
 	for _, k := range t.tracks {
 		if unmatched[k] && chosen(k) {
@@ -121,7 +125,7 @@ func (t *Tracker) match(unmatched map[*track]bool, detections []vision.Detection
 		}
 	}
 	var left []vision.Detection
-	pairs := assign(len(detections), len(tracks), func(d, k int) float64 { return cost(tracks[k], detections[d].Box) })
+	pairs := assign(len(detections), len(tracks), func(d, k int) float64 { return cost(tracks[k], detections[d]) })
 	for d, index := range pairs {
 		if index < 0 {
 			left = append(left, detections[d])
@@ -136,6 +140,31 @@ func (t *Tracker) match(unmatched map[*track]bool, detections []vision.Detection
 	return left
 }
 
+// weighViews notes how good a look this frame gives of each person, and who may have been mixed up with whom.
+func (t *Tracker) weighViews() {
+	visible := t.visible()
+	boxes := boxesOf(visible)
+	for i, k := range visible {
+		inFront, behind := cover(boxes, i)
+		k.learnColours(max(inFront, behind))
+		k.quality = qualityOf(k.last, inFront, behind)
+		mine, _ := k.vest.settled()
+		k.touching = mine != vision.Unknown && slices.ContainsFunc(t.tracks, func(other *track) bool {
+			theirs, _ := other.vest.settled()
+			return theirs != vision.Unknown && theirs != mine && other.motion.box().IoU(k.last.Box) > 0.2
+		})
+		k.vest.crossed = k.vest.crossed || k.touching
+	}
+}
+
+func boxesOf(tracks []*track) []vision.Box {
+	boxes := make([]vision.Box, len(tracks))
+	for i, k := range tracks {
+		boxes[i] = k.last.Box
+	}
+	return boxes
+}
+
 func (t *Tracker) confirm(k *track) {
 	if k.id == 0 {
 		t.lastID++
@@ -143,13 +172,10 @@ func (t *Tracker) confirm(k *track) {
 	}
 }
 
-// motionCost leans on overlap where there is some, and on the expected position where frames are far apart.
-func motionCost(k *track, box vision.Box) float64 { return k.motion.cost(box) }
-
 // overlapCost is strict, since a faint box is often not a person at all.
-func overlapCost(k *track, box vision.Box) float64 {
+func overlapCost(k *track, d vision.Detection) float64 {
 	const leastOverlap = 0.4
-	return float64(1-k.motion.box().IoU(box)) / (1 - leastOverlap)
+	return float64(1-k.motion.box().IoU(d.Box)) / (1 - leastOverlap)
 }
 
 func (t *Tracker) visible() []*track {
@@ -166,12 +192,10 @@ func (t *Tracker) visible() []*track {
 // Due returns the tracks that want a look from the classifier in this frame, and their boxes.
 func (t *Tracker) Due() (ids []int, boxes []vision.Box) {
 	visible := t.visible()
-	all := make([]vision.Box, len(visible))
+	all := boxesOf(visible)
 	for i, k := range visible {
-		all[i] = k.last.Box
-	}
-	for i, k := range visible {
-		if k.vest.due(t.now) && Judgeable(all, i, t.width, t.height, t.options.MinHeight) {
+		// A crop with both of them in it would pass one's verdict to the other.
+		if !k.touching && k.vest.due(t.now) && Judgeable(all, i, t.width, t.height, t.options.MinHeight) {
 			ids, boxes = append(ids, k.id), append(boxes, k.last.Box)
 		}
 	}
@@ -182,7 +206,7 @@ func (t *Tracker) Due() (ids []int, boxes []vision.Box) {
 func (t *Tracker) Observe(id int, look vision.Look) {
 	for _, k := range t.tracks {
 		if k.id == id {
-			k.vest.add(t.now, look)
+			k.vest.add(t.now, look, k.quality)
 		}
 	}
 }

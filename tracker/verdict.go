@@ -16,6 +16,7 @@ const (
 
 	settleAt = 0.7  // the mean chance that makes a verdict
 	holdAt   = 0.45 // and that keeps it
+	sureAt   = 0.75 // the chance that makes a verdict of a single look
 )
 
 // evidence is a running mean of a track's looks, in which recent ones count more.
@@ -24,12 +25,14 @@ type evidence struct {
 	last         time.Duration // the last look
 	vest, noVest float64
 	verdict      vision.Verdict
-	doubted      bool // the last look did not bear the verdict out
+	doubted      bool    // the last look did not bear the verdict out
+	crossed      bool    // the track may have changed hands since the last look
+	quality      float64 // of its usual look
 	labels       vision.Labels
 }
 
 func (e *evidence) due(now time.Duration) bool {
-	return e.looks == 0 || (e.doubted && e.looks < 25) || now-e.last >= e.pause()
+	return e.looks == 0 || e.crossed || (e.doubted && e.looks < 25) || now-e.last >= e.pause()
 }
 
 // pause is short while a verdict is in doubt. A track that never settles is not worth a look in every frame.
@@ -50,13 +53,20 @@ func (e *evidence) lapse(now, frameInterval time.Duration) {
 	}
 }
 
-func (e *evidence) add(now time.Duration, look vision.Look) {
+func (e *evidence) add(now time.Duration, look vision.Look, quality float64) {
+	if single, _ := Judge(look); e.crossed && single != vision.Unknown && single != e.verdict {
+		*e = evidence{} // it is the other person
+	}
+	e.crossed = false
 	gap := now - e.last
 	e.last, e.labels = now, look.Labels
 	if e.looks++; e.looks == 1 {
 		e.verdict = vision.Unknown
 	}
 	weight := max(1/float64(e.looks), min(1-math.Exp(-gap.Seconds()/memory.Seconds()), 1.0/fewLooks))
+	// A look counts for less if it is poorer than this track's usual one. A track that is always far still settles.
+	e.quality += weight * (quality - e.quality)
+	weight *= min(quality/e.quality, 1)
 	e.vest += weight * (float64(look.Vest) - e.vest)
 	e.noVest += weight * (float64(look.NoVest) - e.noVest)
 
@@ -69,8 +79,7 @@ func (e *evidence) add(now time.Duration, look vision.Look) {
 	default:
 		e.verdict = vision.Unknown
 	}
-	single, _ := Judge(look)
-	e.doubted = e.verdict == vision.Unknown || single != e.verdict
+	e.doubted = e.verdict == vision.Unknown || (look.Vest > look.NoVest) != (e.verdict == vision.Vest)
 }
 
 func (e *evidence) settled() (vision.Verdict, float32) {
@@ -88,12 +97,12 @@ func (e *evidence) scenery() bool {
 	return e.looks >= leastLook && 1-e.vest-e.noVest >= settleAt
 }
 
-// Judge gives the verdict of a single look, as for a still image: its likeliest class, with background as unknown.
+// Judge gives the verdict of a single look, as for a still image.
 func Judge(look vision.Look) (vision.Verdict, float32) {
 	switch {
-	case look.Vest > max(look.NoVest, look.Background):
+	case look.Vest >= sureAt:
 		return vision.Vest, look.Vest
-	case look.NoVest > max(look.Vest, look.Background):
+	case look.NoVest >= sureAt:
 		return vision.NoVest, look.NoVest
 	}
 	return vision.Unknown, 0

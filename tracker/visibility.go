@@ -10,17 +10,32 @@ func Judgeable(people []vision.Box, index, width, height int, minHeight float32)
 	if max(box.Height(), box.Width()) < minHeight || cutOff(box, float32(width), float32(height)) {
 		return false
 	}
+	inFront, _ := cover(people, index)
+	return inFront <= 0.7
+}
+
+// cover returns the largest share of one person's torso that lies in the box of someone in front, and of someone behind.
+func cover(people []vision.Box, index int) (inFront, behind float32) {
+	box := people[index]
 	torso := vision.Box{
 		X1: box.X1 + 0.15*box.Width(), Y1: box.Y1 + 0.18*box.Height(),
 		X2: box.X2 - 0.15*box.Width(), Y2: box.Y1 + 0.55*box.Height(),
 	}
 	for i, other := range people {
 		// On level ground, whoever's feet are lower in the picture is in front.
-		if i != index && other.Y2 > box.Y2 && other.Intersect(torso).Area() > 0.7*torso.Area() {
-			return false
+		if share := other.Intersect(torso).Area() / torso.Area(); other.Y2 > box.Y2 {
+			inFront = max(inFront, share)
+		} else if i != index {
+			behind = max(behind, share)
 		}
 	}
-	return true
+	return inFront, behind
+}
+
+// qualityOf is 1 for a look at someone large, clear and alone, and falls towards 0.
+func qualityOf(d vision.Detection, inFront, behind float32) float64 {
+	const sharpHeight, clearScore = 96, 0.6
+	return float64(max(min(d.Box.Height()/sharpHeight, 1)*min(d.Score/clearScore, 1)*(1-inFront)*(1-behind/2), 0.01))
 }
 
 // cutOff recognises a sliver at the side, legs at the top, and a head at the bottom. A whole person is about 2.5 times

@@ -4,8 +4,9 @@ import "time"
 
 // Detection is a person that a detector found in one frame.
 type Detection struct {
-	Box   Box
-	Score float32
+	Box     Box
+	Score   float32
+	Colours Colours // optional; they help the tracker where people cross
 }
 
 // Look is what the classifiers made of one crop.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,7 @@ func TestEvalVestsAddsItsColumnsAndScores(t *testing.T) {
 	t.Chdir(folderOf(t, map[string]string{
 		"images/green.png": plain(green), "images/blue.png": plain(blue), "missing.csv": "file,x1,y1,x2,y2\n\ngone.png,1,1,9,9",
 		"unlabelled.csv": "file,x1,y1,x2,y2\nblue.png,1,1,9,9",
+		"wrong.csv":      "file,x1,y1,x2,y2,label\ngreen.png,40,30,80,120,no_vest\nblue.png,40,30,80,120,no_vest",
 		"labels.csv": `file,note,split,x1,y1,x2,y2,label
 green.png,"a, b",test,40,30,80,120,no_vest
 blue.png,,test,40,30,80,120,vest
@@ -21,7 +24,7 @@ blue.png,small,test,40,30,45,40,vest
 green.png,,test,40,30,80,120,unknown
 `}))
 	stdout, _ := hivis(t, 0, "eval", "vests", "-c", models, "labels.csv", "--predictions", "out.csv")
-	holds(t, strings.Join(strings.Fields(stdout), " "), "test vest 1 0 1 75.0%", "test no_vest 0 1 0")
+	holds(t, strings.Join(strings.Fields(stdout), " "), "test vest 1 0 1", "test no_vest 0 1 0", "test any 3 100.0% ± 28.6 66.7% 100.0%", "test 0-63 1 needs both labels 0.0% -")
 	const want = `file,note,split,x1,y1,x2,y2,label,predicted,p_vest
 green.png,"a, b",test,40,30,80,120,no_vest,no_vest,0.0000
 blue.png,,test,40,30,80,120,vest,vest,1.0000
@@ -30,6 +33,11 @@ green.png,,test,40,30,80,120,unknown,no_vest,0.0000
 `
 	if got := string(testkit.Must(os.ReadFile("out.csv"))); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	hivis(t, 0, "eval", "vests", "-c", models, "wrong.csv", "--mistakes", "sheet.png")
+	sheet := testkit.Must(png.Decode(bytes.NewReader(testkit.Must(os.ReadFile("sheet.png")))))
+	if _, green, blue, _ := sheet.At(75, 150).RGBA(); blue < 2*green || sheet.At(225, 150) != sheet.At(1400, 1000) {
+		t.Errorf("the sheet should show the blue crop alone, and starts %v, %v", sheet.At(75, 150), sheet.At(225, 150))
 	}
 	stdout, _ = hivis(t, 0, "eval", "vests", "-c", models, "unlabelled.csv")
 	holds(t, stdout, "nothing to score")

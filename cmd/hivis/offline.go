@@ -19,12 +19,18 @@ type analyzeCommand struct {
 	FPS float64 `name:"fps" default:"5" help:"Frames analysed for each second of video; 0 for all."`
 	Out string  `placeholder:"PATH" help:"Write a copy with the boxes drawn in: a file, or a folder for several inputs."`
 
-	Incidents bool      `help:"Replay videos through the rules, and print incidents instead of detections."`
-	Camera    string    `placeholder:"NAME" help:"Use this camera's zones, masks and rotation. With --incidents, a configuration's only camera is the default."`
-	Start     time.Time `placeholder:"TIME" help:"When the videos began, as 2026-01-05T08:00:00Z, for schedules. The default is now."`
+	Tiles     config.Size `placeholder:"2x2" help:"Also look at a grid of tiles, to find far people."`
+	Incidents bool        `help:"Replay videos through the rules, and print incidents instead of detections."`
+	Camera    string      `placeholder:"NAME" help:"Use this camera's zones, masks and rotation. With --incidents, a configuration's only camera is the default."`
+	Start     time.Time   `placeholder:"TIME" help:"When the videos began, as 2026-01-05T08:00:00Z, for schedules. The default is now."`
 }
 
-func (c analyzeCommand) Validate() error { return inRange("fps", 0, 1000, c.FPS) }
+func (c analyzeCommand) Validate() error {
+	if err := config.CheckTiles(c.Tiles); err != nil {
+		return fmt.Errorf("--tiles %w", err)
+	}
+	return inRange("fps", 0, 1000, c.FPS)
+}
 
 func (c analyzeCommand) Run(t terminal) error {
 	inputs, err := analyze.Plan(c.Inputs, c.Out)
@@ -39,6 +45,7 @@ func (c analyzeCommand) Run(t terminal) error {
 	if err != nil {
 		return err
 	}
+	camera.Tiles = cmp.Or(c.Tiles, camera.Tiles)
 	models, err := loader.Load(t.ctx)
 	if err != nil {
 		return err
@@ -74,6 +81,7 @@ type evalVestsCommand struct {
 	Labels string `arg:"" help:"A CSV file of file,x1,y1,x2,y2,label, with the pictures in images/ beside it."`
 	optionalConfig
 	Predictions string `placeholder:"OUT.csv" help:"Write the rows again, with predicted and p_vest."`
+	Mistakes    string `placeholder:"OUT.jpg" help:"Write a sheet of the worst mistakes, each under its verdict and its line."`
 }
 
 func (c evalVestsCommand) Run(t terminal) error {
@@ -81,7 +89,7 @@ func (c evalVestsCommand) Run(t terminal) error {
 	if err != nil {
 		return err
 	}
-	return eval.Vests(t.ctx, loader, c.Labels, c.Predictions, t.stdout)
+	return eval.Vests(t.ctx, loader, c.Labels, c.Predictions, c.Mistakes, t.stdout)
 }
 
 type evalTracksCommand struct {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"net/netip"
 	"os"
 	"strings"
@@ -26,6 +27,9 @@ func (l *loader) checkCameras(c *Config) {
 		l.checkChoice(at.with("transport"), camera.Transport, "tcp", "udp")
 		l.checkChoice(at.with("decoder"), camera.Decoder, capture.AutoDecoder, capture.Jetson, capture.NVDEC, capture.VAAPI, capture.Software)
 		l.checkFile(at.with("ca_file"), &camera.CAFile)
+		if err := CheckTiles(camera.Tiles); err != nil {
+			l.refuse(at.with("tiles"), "%v", err)
+		}
 		if camera.Rotate%90 != 0 {
 			l.refuse(at.with("rotate"), "must be 0, 90, 180 or 270, in degrees clockwise")
 		}
@@ -62,6 +66,14 @@ func (l *loader) checkRecording(at key, path string) {
 	if _, err := netip.ParseAddr(host); err == nil || hasPort || strings.ContainsAny(first, "@!") {
 		l.refuse(at, "there is no such file; an address starts with rtsp:// or http://, and a pipeline with gst:")
 	}
+}
+
+// CheckTiles refuses a grid that would cost more than it could find.
+func CheckTiles(grid Size) error {
+	if max(grid.Width, grid.Height) > 6 {
+		return errors.New(`must be columns and rows, from "1x1" to "6x6"`)
+	}
+	return nil
 }
 
 // Capture returns the camera's options for package capture.

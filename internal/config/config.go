@@ -154,6 +154,7 @@ type Camera struct {
 	Rotate      int    `toml:"rotate" range:"-270 270"`
 	Decoder     string `toml:"decoder"`
 
+	Tiles        Size     `toml:"tiles,omitempty"`
 	MinHeight    int      `toml:"min_height" range:"0 8192"`
 	MinScore     float32  `toml:"min_score,omitzero" range:"0.1 1"`
 	Dwell        Duration `toml:"dwell" range:"0 3600"`

@@ -187,6 +187,9 @@ func (e *Engine) NewTrackerFor(camera config.Camera) *tracker.Tracker {
 // Follow moves a tracker on by one frame, and looks at the tracks that are due. If a classifier fails, it returns the
 // error with a result whose verdicts are not renewed.
 func (e *Engine) Follow(ctx context.Context, tracks *tracker.Tracker, frame *vision.Frame, detections []vision.Detection) (vision.Result, error) {
+	for i, d := range detections {
+		detections[i].Colours = frame.ColoursOf(d.Box)
+	}
 	tracks.Update(frame.PTS, frame.Width, frame.Height, detections)
 	colourless := scene.AtNight(frame)
 	var ids []int

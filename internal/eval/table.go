@@ -32,6 +32,8 @@ type row struct {
 	label       vision.Verdict
 }
 
+func (r row) scored() bool { return r.label == vision.Vest || r.label == vision.NoVest }
+
 func readTable(path string) (*table, error) {
 	text, err := files.ReadText(path, maxTableBytes)
 	if err != nil {

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"text/tabwriter"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,10 +25,22 @@ type prediction struct {
 	vestChance float32
 }
 
+// likelier is the verdict if one had to be given.
+func (p prediction) likelier() vision.Verdict {
+	if p.vestChance >= 0.5 {
+		return vision.Vest
+	}
+	return vision.NoVest
+}
+
+func imagePath(labels, name string) string {
+	return filepath.Join(filepath.Dir(labels), "images", name)
+}
+
 // Vests classifies the boxes in a labels file, prints the scores of each split, and writes the predictions if a path
 // is given. Each box is judged as a still image's would be, but by itself: the labels say who can be seen.
-func Vests(ctx context.Context, loader engine.Loader, labels, predictions string, stdout io.Writer) error {
-	if err := checkOutput(predictions, labels); err != nil {
+func Vests(ctx context.Context, loader engine.Loader, labels, predictions, mistakes string, stdout io.Writer) error {
+	if err := cmp.Or(checkOutput(predictions, labels), checkOutput(mistakes, labels)); err != nil {
 		return err
 	}
 	t, err := readTable(labels)
@@ -56,12 +66,17 @@ func Vests(ctx context.Context, loader engine.Loader, labels, predictions string
 			return err
 		}
 	}
+	if mistakes != "" {
+		if err := writeMistakes(mistakes, labels, t.rows, predicted); err != nil {
+			return err
+		}
+	}
 	return printScores(stdout, t.rows, predicted)
 }
 
 func checkOutput(predictions string, inputs ...string) error {
 	if files.Overwritten(inputs, []string{predictions}) != "" {
-		return fmt.Errorf("--predictions would overwrite the input %s", predictions)
+		return fmt.Errorf("writing it would overwrite the input %s", predictions)
 	}
 	return nil
 }
@@ -80,7 +95,7 @@ func predict(parent context.Context, models *engine.Engine, labels string, rows 
 		group.Go(func() error {
 			var frame vision.Frame
 			indices := byFile[name]
-			if err := capture.ReadImage(filepath.Join(filepath.Dir(labels), "images", name), &frame); err != nil {
+			if err := capture.ReadImage(imagePath(labels, name), &frame); err != nil {
 				return fmt.Errorf("%s:%d: %s: %w", labels, rows[indices[0]].line, name, err)
 			}
 			boxes := make([]vision.Box, len(indices))
@@ -101,53 +116,4 @@ func predict(parent context.Context, models *engine.Engine, labels string, rows 
 		})
 	}
 	return cmp.Or(group.Wait(), context.Cause(parent))
-}
-
-// confusion counts verdicts by true label.
-type confusion map[vision.Verdict]map[vision.Verdict]int
-
-func (c confusion) total(label vision.Verdict) int {
-	return c[label][vision.Vest] + c[label][vision.NoVest] + c[label][vision.Unknown]
-}
-
-// balancedAccuracy is the mean recall of the two labels, with half the width of its 95% interval. Unknown is a miss.
-func (c confusion) balancedAccuracy() (accuracy, margin float64) {
-	variance := 0.0
-	for _, label := range []vision.Verdict{vision.Vest, vision.NoVest} {
-		count := float64(c.total(label))
-		recall := float64(c[label][label]) / count
-		accuracy, variance = accuracy+recall/2, variance+recall*(1-recall)/count/4
-	}
-	return accuracy, 1.96 * math.Sqrt(variance)
-}
-
-func printScores(w io.Writer, rows []row, predicted []prediction) error {
-	splits := map[string]confusion{}
-	for i, r := range rows {
-		if r.label != vision.Vest && r.label != vision.NoVest {
-			continue
-		}
-		split := cmp.Or(r.split, "all")
-		if splits[split] == nil {
-			splits[split] = confusion{vision.Vest: {}, vision.NoVest: {}}
-		}
-		splits[split][r.label][predicted[i].verdict]++
-	}
-	if len(splits) == 0 {
-		_, err := fmt.Fprintln(w, "there is nothing to score: no row has vest or no_vest in a label column")
-		return err
-	}
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "split\tlabel\tas vest\tas no_vest\tas unknown\tbalanced accuracy")
-	for _, split := range slices.Sorted(maps.Keys(splits)) {
-		c, score := splits[split], "needs both labels"
-		if accuracy, margin := c.balancedAccuracy(); !math.IsNaN(accuracy) {
-			score = fmt.Sprintf("%.1f%% ± %.1f", 100*accuracy, 100*margin)
-		}
-		for _, label := range []vision.Verdict{vision.Vest, vision.NoVest} {
-			fmt.Fprintf(out, "%s\t%s\t%d\t%d\t%d\t%s\n", split, label, c[label][vision.Vest], c[label][vision.NoVest], c[label][vision.Unknown], score)
-			score = ""
-		}
-	}
-	return out.Flush()
 }

@@ -107,7 +107,7 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 		l.leaveDetector = l.Engine.Detector.Join()
 	}
 	defer l.Engine.Expect()()
-	detections, err := l.Engine.Detector.Detect(ctx, frame)
+	detections, err := l.Engine.Detector.DetectTiled(ctx, frame, l.Config.Tiles.Width, l.Config.Tiles.Height)
 	if err != nil {
 		return errNotAnalysed
 	}

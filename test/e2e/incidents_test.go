@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"image/jpeg"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -238,9 +240,9 @@ func TestRecordedFootageIsReplayedThroughTheRules(t *testing.T) {
 
 func TestTheClassifierMeetsItsAccuracy(t *testing.T) {
 	scores := testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "eval", "vests", testkit.Shared(t, "data/vests/labels.csv")).Output())
-	var accuracy float64
-	_, line, _ := strings.Cut(string(scores), "\ntest ")
-	if _, err := fmt.Sscanf(strings.Fields(line)[4], "%f%%", &accuracy); err != nil || accuracy < 93 {
+	line := regexp.MustCompile(`(?m)^test +any +\d+ +([\d.]+)% ± [\d.]+ +([\d.]+)% +([\d.]+)%`).FindSubmatch(scores)
+	var balanced, judged, right float64
+	if _, err := fmt.Sscan(string(bytes.Join(line[1:], []byte(" "))), &balanced, &judged, &right); err != nil || balanced < 93 || judged < 85 || right < 95 {
 		t.Errorf("%v\n%s", err, scores)
 	}
 }

@@ -1,0 +1,135 @@
+"""Scores the whole pipeline on vtest.avi against the true identities of PETS09-S2L1, and on a worker in a vest.
+
+python bench/footage.py DATA MODEL            verdicts and incidents
+python bench/footage.py DATA MODEL --recall   who is found, by size and with tiles
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+VIDEO, RATE, DWELL = Path("share/hivis/vtest.avi"), 10, 5
+
+Box = list[float]
+Truth = dict[int, dict[int, Box]]  # by frame, from 0, and identity
+
+
+def read_truth(data: Path) -> Truth:
+    truth: Truth = defaultdict(dict)
+    for line in (data / "mot/PETS09-S2L1/gt.txt").read_text().split():
+        frame, identity, x, y, width, height, counts = map(float, line.split(",")[:7])
+        if counts:
+            truth[int(frame) - 1][int(identity)] = [x, y, x + width, y + height]
+    return truth
+
+
+def overlap(a: Box, b: Box) -> float:
+    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def analyze(model: str, *arguments: str | Path) -> list[dict[str, Any]]:
+    command = ["bin/hivis", "analyze", "--model", model, *map(str, arguments)]
+    return [json.loads(line) for line in subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines()]
+
+
+def ffmpeg(*arguments: str | Path) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def verdicts(frames: list[dict[str, Any]]) -> None:
+    """A track has settled on the last verdict that it had."""
+    heights: dict[int, list[float]] = defaultdict(list)
+    settled: dict[int, str] = {}
+    ever_vest = set()
+    for frame in frames:
+        for person in frame["people"]:
+            heights[person["track"]].append(person["box"][3] - person["box"][1])
+            if person["vest"] != "unknown":
+                settled[person["track"]] = person["vest"]
+            if person["vest"] == "vest":
+                ever_vest.add(person["track"])
+    tall = [track for track, seen in heights.items() if median(seen) > 64]
+    print(f"tracks over 64 px: {dict(Counter(settled.get(t, 'unknown') for t in tall))}; ever a vest: {len(ever_vest)}")
+
+
+def incidents(model: str, truth: Truth, frames: list[dict[str, Any]]) -> None:
+    """An incident belongs to the identity that its track fits in the most frames while it lasts."""
+    lengths = Counter(identity for people in truth.values() for identity in people)
+    staying = {identity for identity, count in lengths.items() if count > DWELL * RATE}
+    reports: Counter[int | None] = Counter()
+    for message in (m for m in analyze(model, "--incidents", VIDEO) if m["event"] == "ended"):
+        fits: Counter[int] = Counter()
+        for frame in (f for f in frames if 0 <= f["pts"] - message["pts"] <= message["duration"]):
+            for person in (p for p in frame["people"] if p["track"] == message["track"]):
+                fits.update(
+                    i for i, box in truth[round(frame["pts"] * RATE)].items() if overlap(box, person["box"]) > 0.5
+                )
+        reports[fits.most_common(1)[0][0] if fits else None] += 1
+    found = staying & reports.keys()
+    each = sum(reports[identity] for identity in found) / len(found)
+    others = reports.total() - sum(reports[identity] for identity in found)
+    print(f"{len(found)} of {len(staying)} who stay are reported, {each:.2f} times each; other incidents: {others}")
+
+
+def worker(model: str, data: Path, scratch: Path) -> None:
+    clip = data / "video/worker-zone-detection.gif"
+    ffmpeg("-stream_loop", "9", "-i", clip, scratch / "worker.mp4")
+    frames = analyze(model, clip)
+    first = next(f["pts"] for f in frames if any(person["vest"] == "vest" for person in f["people"]))
+    raised = len(analyze(model, "--incidents", scratch / "worker.mp4")) // 2
+    print(f"the worker is vest after {first:.1f} s; incidents in ten loops: {raised}")
+
+
+def recall(model: str, truth: Truth, scratch: Path, width: int, tiles: str) -> None:
+    """Sets every 20th frame in the middle of a wider 16:9 picture, where its people are small."""
+    height, step = width * 9 // 16, 20
+    left, top = (width - 768) // 2, (height - 576) // 2
+    folder = scratch / str(width)
+    if not folder.exists():
+        folder.mkdir()
+        chosen = f"select=not(mod(n\\,{step})),format=rgb24,pad={width}:{height}:{left}:{top}:gray"
+        ffmpeg("-i", VIDEO, "-vf", chosen, "-vsync", "vfr", "-start_number", "0", "-q:v", "2", folder / "%04d.jpg")
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    frames = analyze(model, "--tiles", tiles, folder)
+    cpu = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+    hits = people = false = 0
+    for frame in frames:
+        boxes = [[v - (left, top)[i % 2] for i, v in enumerate(person["box"])] for person in frame["people"]]
+        present = truth[step * int(Path(frame["camera"]).stem)].values()
+        people += len(present)
+        hits += sum(any(overlap(box, true) > 0.4 for box in boxes) for true in present)
+        false += sum(all(overlap(box, true) <= 0.4 for true in present) for box in boxes)
+    size = median(box[3] - box[1] for present in truth.values() for box in present.values()) / height
+    cost = 1000 * cpu / len(frames)
+    print(f"| {width}x{height} | {size:.1%} | {tiles} | {hits / people:.0%} | {false / len(frames):.2f} | {cost:.0f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder with mot/ and video/")
+    parser.add_argument("model", help="the detector")
+    parser.add_argument("--recall", nargs="*", metavar="WIDTH:TILES", help="such as 1920:2x2")
+    args = parser.parse_args()
+    truth = read_truth(args.data)
+    with tempfile.TemporaryDirectory() as scratch:
+        if args.recall is None:
+            frames = analyze(args.model, VIDEO)
+            verdicts(frames)
+            incidents(args.model, truth, frames)
+            worker(args.model, args.data, Path(scratch))
+            return
+        print("| picture | a person's share of its height | tiles | found | false a frame | CPU ms a frame |")
+        for case in args.recall or ["1024:1x1", "1280:1x1", "1920:1x1", "1920:2x2", "2560:1x1", "2560:2x2", "2560:3x3"]:
+            width, tiles = case.split(":")
+            recall(args.model, truth, Path(scratch), int(width), tiles)
+
+
+if __name__ == "__main__":
+    main()

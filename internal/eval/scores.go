@@ -1,0 +1,110 @@
+package eval
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"text/tabwriter"
+
+	"hivis/vision"
+)
+
+// scores are those of a group of labelled rows.
+type scores struct {
+	verdicts map[[2]vision.Verdict]int // by label and verdict
+	rows     map[vision.Verdict]int    // by label
+	likelier map[vision.Verdict]int    // of those, the ones whose p_vest is on the label's side of a half
+}
+
+func score(rows []row, predicted []prediction, chosen func(row) bool) scores {
+	s := scores{map[[2]vision.Verdict]int{}, map[vision.Verdict]int{}, map[vision.Verdict]int{}}
+	for i, r := range rows {
+		if r.scored() && chosen(r) {
+			s.verdicts[[2]vision.Verdict{r.label, predicted[i].verdict}]++
+			if s.rows[r.label]++; predicted[i].likelier() == r.label {
+				s.likelier[r.label]++
+			}
+		}
+	}
+	return s
+}
+
+func (s scores) count(label, verdict vision.Verdict) int {
+	return s.verdicts[[2]vision.Verdict{label, verdict}]
+}
+
+func (s scores) total() int { return s.rows[vision.Vest] + s.rows[vision.NoVest] }
+
+// balancedAccuracy is the mean recall of the two labels, with every row forced to one of them.
+func (s scores) balancedAccuracy() string {
+	var accuracy, variance float64
+	for _, label := range []vision.Verdict{vision.Vest, vision.NoVest} {
+		if s.rows[label] == 0 {
+			return "needs both labels"
+		}
+		recall, spread := proportion(s.likelier[label], s.rows[label])
+		accuracy, variance = accuracy+recall/2, variance+spread/4
+	}
+	return withInterval(accuracy, variance)
+}
+
+// whereJudged is the share of rows that got a verdict, and the share of those verdicts that are right.
+func (s scores) whereJudged() (judged, right string) {
+	correct := s.count(vision.Vest, vision.Vest) + s.count(vision.NoVest, vision.NoVest)
+	given := correct + s.count(vision.Vest, vision.NoVest) + s.count(vision.NoVest, vision.Vest)
+	if judged = fmt.Sprintf("%.1f%%", 100*float64(given)/float64(s.total())); given == 0 {
+		return judged, "-"
+	}
+	return judged, withInterval(proportion(correct, given))
+}
+
+// proportion takes its variance as Agresti and Coull do, so that a perfect score on a few rows is not a certain one.
+func proportion(hits, count int) (share, variance float64) {
+	adjusted := float64(hits+2) / float64(count+4)
+	return float64(hits) / float64(count), adjusted * (1 - adjusted) / float64(count+4)
+}
+
+func withInterval(share, variance float64) string {
+	return fmt.Sprintf("%.1f%% ± %.1f", 100*share, 196*math.Sqrt(variance))
+}
+
+func printScores(w io.Writer, rows []row, predicted []prediction) error {
+	splits := map[string]scores{}
+	for _, r := range rows {
+		if _, done := splits[r.split]; r.scored() && !done {
+			splits[r.split] = score(rows, predicted, func(other row) bool { return other.split == r.split })
+		}
+	}
+	if len(splits) == 0 {
+		_, err := fmt.Fprintln(w, "there is nothing to score: no row has vest or no_vest in a label column")
+		return err
+	}
+	out, names := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), slices.Sorted(maps.Keys(splits))
+	fmt.Fprintln(out, "split\tlabel\tas vest\tas no_vest\tas unknown")
+	for _, name := range names {
+		for _, label := range []vision.Verdict{vision.Vest, vision.NoVest} {
+			s := splits[name]
+			fmt.Fprintf(out, "%s\t%s\t%d\t%d\t%d\n", cmp.Or(name, "all"), label, s.count(label, vision.Vest), s.count(label, vision.NoVest), s.count(label, vision.Unknown))
+		}
+	}
+	fmt.Fprintln(out, "\nsplit\theight\tpeople\tbalanced accuracy\tjudged\tright when judged")
+	for _, name := range names {
+		for _, band := range []struct {
+			name        string
+			least, most float32
+		}{{"any", 0, math.MaxFloat32}, {"0-63", 0, 64}, {"64-127", 64, 128}, {"128-255", 128, 256}, {"256-", 256, math.MaxFloat32}} {
+			s := score(rows, predicted, func(r row) bool {
+				return r.split == name && r.box.Height() >= band.least && r.box.Height() < band.most
+			})
+			if s.total() > 0 {
+				judged, right := s.whereJudged()
+				fmt.Fprintf(out, "%s\t%s\t%d\t%s\t%s\t%s\n", cmp.Or(name, "all"), band.name, s.total(), s.balancedAccuracy(), judged, right)
+			}
+		}
+	}
+	fmt.Fprintln(out, "\nBalanced accuracy goes by p_vest, for every row. Intervals are 95%.")
+	return out.Flush()
+}

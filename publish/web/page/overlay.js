@@ -89,6 +89,8 @@ export function draw(canvas, result) {
   context.font = `700 ${size}px system-ui, sans-serif`;
   context.textBaseline = "middle";
   context.lineWidth = 2;
+  /** @type {{text: string, style: typeof STYLES.vest, left: number, top: number, right: number}[]} */
+  const labels = [];
   for (const person of result.people) {
     const [x1, y1, x2, y2] = person.box.map((value, i) => origin[i % 2] + value * scale);
     const style = STYLES[person.vest];
@@ -102,7 +104,21 @@ export function draw(canvas, result) {
     const labelWidth = context.measureText(text).width + 8;
     const left = Math.max(0, Math.min(x1 - 1, width - labelWidth));
     const top = Math.max(0, y1 - size - 5);
-    context.fillRect(left, top, labelWidth, size + 5);
+    labels.push({ text, style, left, top, right: left + labelWidth });
+  }
+
+  // Half hidden, NO VEST would read VEST. So labels never overlap, and those of violations come first.
+  labels.sort((a, b) => Number(b.style === STYLES.no_vest) - Number(a.style === STYLES.no_vest));
+  /** @type {typeof labels} */
+  const drawn = [];
+  for (const label of labels) {
+    const { text, style, left, top, right } = label;
+    if (drawn.some((other) => left < other.right && other.left < right && Math.abs(top - other.top) < size + 5)) {
+      continue;
+    }
+    drawn.push(label);
+    context.fillStyle = style.fill;
+    context.fillRect(left, top, right - left, size + 5);
     context.fillStyle = style.ink;
     context.fillText(text, left + 4, top + size / 2 + 3);
   }

@@ -21,7 +21,9 @@ const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
 const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
 
 export class Tile {
-  history = new History();
+  #history = new History();
+  /** @type {number | undefined} the RTP timestamp of the frame on screen */
+  #shown;
   /** @type {Session | null} */
   #session = null;
   #unplayable = "";
@@ -65,9 +67,22 @@ export class Tile {
         this.hangUp();
         return;
       }
-      const result = this.#session.annotated || rtpTimestamp === undefined ? null : this.history.at(rtpTimestamp);
-      draw(this.#canvas, result);
+      this.#shown = this.#session.annotated ? undefined : rtpTimestamp;
+      this.#draw();
     });
+  }
+
+  #draw() {
+    draw(this.#canvas, this.#shown === undefined ? null : this.#history.at(this.#shown));
+  }
+
+  /**
+   * A slow camera's frame is still on screen when its own result comes, which then replaces the guess.
+   * @param {import("./overlay.js").Result} result
+   */
+  addResult(result) {
+    this.#history.add(result);
+    if (this.#shown !== undefined) this.#draw();
   }
 
   /** @param {Camera} camera */
@@ -104,7 +119,7 @@ export class Tile {
   /** Shows that nothing is known, because the daemon does not answer. */
   disconnect() {
     this.hangUp();
-    this.history.clear();
+    this.#history.clear();
     showCounts(find(this.element, ".counts", HTMLElement), null);
     this.#setText(".details", "");
     this.#show("offline", "No connection to hivis", "");
@@ -113,6 +128,7 @@ export class Tile {
   hangUp() {
     this.#session?.close();
     this.#session = null;
+    this.#shown = undefined;
     this.#lastFrame = -Infinity;
   }
 

@@ -94,7 +94,7 @@ function listen() {
   });
   events.addEventListener("overlay", ({ data }) => {
     const result = JSON.parse(data);
-    tiles.get(result.camera)?.history.add(result);
+    tiles.get(result.camera)?.addResult(result);
   });
   // A daemon that restarts begins its timestamps again, and has forgotten our sessions.
   events.addEventListener("error", () => tiles.forEach((tile) => tile.disconnect()));

@@ -88,13 +88,14 @@ def worker(model: str, data: Path, scratch: Path) -> None:
 
 
 def recall(model: str, truth: Truth, scratch: Path, width: int, tiles: str) -> None:
-    """Sets every 20th frame in the middle of a wider 16:9 picture, where its people are small."""
+    """Sets every 20th frame in the middle of a wider 16:9 picture of lawn, where its people are small."""
     height, step = width * 9 // 16, 20
     left, top = (width - 768) // 2, (height - 576) // 2
     folder = scratch / str(width)
     if not folder.exists():
         folder.mkdir()
-        chosen = f"select=not(mod(n\\,{step})),format=rgb24,pad={width}:{height}:{left}:{top}:gray"
+        lawn = f"crop=250:150:0:320,scale={width}:{height}"
+        chosen = f"select=not(mod(n\\,{step})),split[a][b];[a]{lawn}[lawn];[lawn][b]overlay={left}:{top}"
         ffmpeg("-i", VIDEO, "-vf", chosen, "-vsync", "vfr", "-start_number", "0", "-q:v", "2", folder / "%04d.jpg")
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     frames = analyze(model, "--tiles", tiles, folder)

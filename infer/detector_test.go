@@ -91,7 +91,7 @@ func TestFormatsAreRecognisedAndDecoded(t *testing.T) {
 		},
 		"end to end": {model(endToEnd()), DetectorOptions{}, "yolo-end2end", ultralytics, centred},
 		"DETR": {
-			model(detr.with(1, 1+ln(9)), queryBoxes("pred_boxes")), DetectorOptions{}, "detr", "FP32 nchw rgb, scaling imagenet, resize top_left", topLeft,
+			model(detr.with(1, 1+ln(9)), queryBoxes("pred_boxes")), DetectorOptions{}, "detr", "FP32 nchw rgb, scaling imagenet, resize stretch", stretched,
 		},
 		"RT-DETR from Hugging Face": {
 			model(floats("logits", 10, 80).filled(-9).with(0, ln(9)), queryBoxes("pred_boxes")), DetectorOptions{}, "rt-detr", plain, stretched,

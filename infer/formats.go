@@ -40,8 +40,8 @@ func formats() []format {
 		{"yolov5", nil, ultralytics, grey, 0, 0.45, decodeYOLOv5},
 		{"yolov8", nil, ultralytics, grey, 0, 0.7, decodeYOLOv8},
 		{"yolo-end2end", nil, ultralytics, grey, 0, 0, decodeEndToEnd},
-		// DETR was trained on pictures in their own proportions, padded with the mean.
-		{"detr", queries, Input{Scaling: "imagenet", Resize: "top_left"}, mean, 1, 0.7, decodeDETR},
+		// DETR takes a plain border for padding and scales its boxes as if that were not there, so it gets none.
+		{"detr", queries, Input{Scaling: "imagenet"}, mean, 1, 0.7, decodeDETR},
 		{"rt-detr", queries, Input{Scaling: "0..1"}, grey, 0, 0, decodeSigmoidQueries},
 		{"rf-detr", [][]string{{"labels"}, {"dets"}}, Input{Scaling: "imagenet"}, grey, 1, 0, decodeSigmoidQueries},
 		{"rt-detr-deploy", [][]string{{"boxes"}, {"scores"}, {"labels"}}, Input{Scaling: "0..1"}, grey, 0, 0, decodeLists},

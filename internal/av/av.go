@@ -1,5 +1,7 @@
 // Package av wraps the parts of FFmpeg's libraries that hivis uses: demuxing, decoding, scaling and encoding.
 // No value is safe for concurrent use, and each must be closed.
+//
+//nolint:gocritic // dupSubExpr fires on the pointer checks that cgo writes
 package av
 
 // #cgo pkg-config: libavcodec libavformat libavutil libswscale
@@ -59,7 +61,7 @@ func dictionary(options map[string]string) *C.AVDictionary {
 	var dict *C.AVDictionary
 	for key, value := range options {
 		k, v := C.CString(key), C.CString(value)
-		C.av_dict_set(&dict, k, v, 0) //nolint:gocritic // of the code that cgo writes
+		C.av_dict_set(&dict, k, v, 0)
 		C.free(unsafe.Pointer(k))
 		C.free(unsafe.Pointer(v))
 	}

@@ -1,3 +1,4 @@
+//nolint:gocritic // dupSubExpr fires on the pointer checks that cgo writes
 package av
 
 // #include "av.h"
@@ -63,10 +64,10 @@ func openDecoder(stream *vision.Stream, threads int, prepare func(*C.AVCodecCont
 		d.codec.extradata_size = C.int(copy(unsafe.Slice((*byte)(d.codec.extradata), size), stream.Setup))
 	}
 	options := dictionary(map[string]string{"threads": strconv.Itoa(threads), "max_pixels": strconv.Itoa(MaxPixels)})
-	defer C.av_dict_free(&options) //nolint:gocritic // of the code that cgo writes
+	defer C.av_dict_free(&options)
 	err := prepare(d.codec)
 	if err == nil {
-		err = check(C.avcodec_open2(d.codec, codec, &options)) //nolint:gocritic // likewise
+		err = check(C.avcodec_open2(d.codec, codec, &options))
 	}
 	if err != nil {
 		d.Close()

@@ -1,3 +1,4 @@
+//nolint:gocritic // dupSubExpr fires on the pointer checks that cgo writes
 package av
 
 // #include "av.h"

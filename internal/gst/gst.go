@@ -1,4 +1,6 @@
 // Package gst decodes packets through GStreamer, which is the only way to a Jetson's decoder with stock libraries.
+//
+//nolint:gocritic // dupSubExpr fires on the pointer checks that cgo writes
 package gst
 
 // #cgo pkg-config: gstreamer-app-1.0 gstreamer-video-1.0

@@ -63,9 +63,9 @@ func (s *server) start(t *testing.T) *testkit.Process {
 	return process
 }
 
-func (s *server) feed(t *testing.T, path, encoding string) *testkit.Process {
+func (s *server) feed(t *testing.T, path, encoding string) {
 	clip := testkit.Clip(t, "clip.mov", testcam.Pattern("320x240")+" -f lavfi -i sine=duration=2 "+encoding)
-	return testkit.Start(t, nil, "ffmpeg", strings.Fields("-v error -re -stream_loop -1 -i "+clip+" -c copy -f rtsp -rtsp_transport tcp rtsp://feed:feed@"+s.rtsp+"/"+path)...)
+	testkit.Start(t, nil, "ffmpeg", strings.Fields("-v error -re -stream_loop -1 -i "+clip+" -c copy -f rtsp -rtsp_transport tcp rtsp://feed:feed@"+s.rtsp+"/"+path)...)
 }
 
 func watch(t *testing.T, options capture.Options) *capture.Camera {

@@ -43,7 +43,7 @@ func (b box) path(name string) string { return filepath.Join(string(b), name) }
 func (b box) run(t *testing.T, succeeds bool, says string, environment ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testkit.Path("scripts/onnxruntime.sh"), b.path("lib"))
-	command.Env = append(environment, "SYSROOT="+string(b), "HOME="+b.path("home"), "PATH="+b.path("bin")+":"+os.Getenv("PATH"))
+	command.Env = append([]string{"SYSROOT=" + string(b), "HOME=" + b.path("home"), "PATH=" + b.path("bin") + ":" + os.Getenv("PATH")}, environment...)
 	if output, err := command.CombinedOutput(); (err == nil) != succeeds || !strings.Contains(string(output), says) {
 		t.Fatalf("got %v, and want success to be %t with %q in:\n%s", err, succeeds, says, output)
 	}

@@ -50,7 +50,10 @@ func cameraTable(name, url string) string {
 }
 
 func (h *hivis) request(t *testing.T, method, path string, body io.Reader) (int, string) {
-	response := testkit.Must(http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), method, h.url+path, body))))
+	response, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), method, h.url+path, body)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(testkit.Must(io.ReadAll(response.Body)))
 }

@@ -76,6 +76,7 @@ func TestDemoPrintsWhereToWatchAndSubscribe(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	})
+	_ = syscall.Kill(demo.PID(), syscall.SIGTERM) // two at once, as timeout(1) sends, are one
 	if status := demo.Stop(t, os.Interrupt); status != 0 {
 		t.Errorf("exit status %d", status)
 	}

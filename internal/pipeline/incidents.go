@@ -53,6 +53,12 @@ func (l *loop) handOn(changes []incident.Incident) {
 	}
 }
 
+// start hands on an empty tally, which tells the store that time is now accounted for.
+func (l *loop) start() {
+	l.rules.Start(l.moment(time.Now()))
+	l.handOn(nil)
+}
+
 func (l *loop) stop() {
 	l.lastTally = time.Time{}
 	l.handOn(l.rules.Stop(l.moment(time.Now()), incident.Shutdown))

@@ -84,6 +84,7 @@ func (c *Camera) Run(ctx context.Context, shared Shared) error {
 func (l *loop) run(ctx context.Context) {
 	turns := schedule{epoch: l.Epoch, period: l.Config.Interval()}
 	var frame vision.Frame
+	l.start()
 	for turns.wait(ctx) {
 		err := l.source.NextFrame(ctx, &frame)
 		turns.begin()

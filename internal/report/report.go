@@ -56,7 +56,7 @@ type Row struct {
 
 	Watched float64 `json:"watched_seconds"`
 	Due     float64 `json:"due_seconds"`
-	Stopped float64 `json:"stopped_seconds"` // the daemon was not running
+	Stopped float64 `json:"stopped_seconds"` // the daemon was not running, or had no models yet
 	Vest    float64 `json:"vest_seconds"`
 	NoVest  float64 `json:"no_vest_seconds"`
 	Unknown float64 `json:"unknown_seconds"`

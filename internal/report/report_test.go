@@ -103,6 +103,16 @@ func TestTimeThatNobodyWatchedNeverReadsAsCompliant(t *testing.T) {
 `)
 }
 
+func TestTimeBeforeTheCamerasStartIsMissed(t *testing.T) {
+	s := recorded(t, "2026-01-05T08:00:00Z", 15*time.Minute, func(s *store.Store) {
+		time.Sleep(45 * time.Minute) // the models load
+		s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: time.Now(), Due: 15 * time.Minute, Watched: 15 * time.Minute})
+	})
+	same(t, csvRows(t, s, Query{From: "2026-01-05T08:00:00Z", By: ByHour, Location: time.UTC}, "2026-01-05T09:00:00Z"), `
+2026-01-05T08:00:00Z,2026-01-05T09:00:00Z,gate,bay,,0.25,900,900,2700,0,0,0,0,0,0,0
+`)
+}
+
 func TestDaysFollowTheTimeZone(t *testing.T) {
 	s := recorded(t, "2026-01-01T00:00:00Z", 0, func(s *store.Store) {
 		for hour := range 365 * 24 {

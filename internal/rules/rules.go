@@ -77,6 +77,9 @@ func New(options Options) *Rules {
 	return r
 }
 
+// Start begins the count of time, so that a wait for the first picture is due and not watched.
+func (r *Rules) Start(now Moment) { r.advance(now) }
+
 // Arm switches the rules on or off, from the next step.
 func (r *Rules) Arm(on bool) { r.disarmed = !on }
 
@@ -141,8 +144,11 @@ func (r *Rules) Blind(now Moment, cause string) []incident.Incident {
 
 // Stop ends everything that is open.
 func (r *Rules) Stop(now Moment, reason incident.Reason) []incident.Incident {
-	r.advance(now)
+	elapsed := r.advance(now)
 	r.endAll(reason)
+	for _, z := range r.zonesInForce() {
+		r.tally(z.Name, elapsed, 0, vision.Counts{}) // the camera may have stalled
+	}
 	return r.changes
 }
 

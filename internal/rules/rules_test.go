@@ -165,6 +165,17 @@ func TestTalliesTellWatchingFromBlindness(t *testing.T) {
 	}
 }
 
+func TestWaitsForAPictureAreDueAndNotWatched(t *testing.T) {
+	s := newSite()
+	nothing := func() []incident.Incident { return nil }
+	s.Start(s.now)
+	s.each(8, nothing).show(10.2).each(5.8, nothing).show(2.2).each(6.8, nothing)
+	s.Stop(s.now, incident.Shutdown)
+	if got := s.TakeTallies(); len(got) != 1 || got[0].Due != 33*time.Second || got[0].Watched != 12*time.Second {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestEveryStartGetsOneEndWhateverHappens(t *testing.T) {
 	for seed := range uint64(30) {
 		random, s := rand.New(rand.NewPCG(seed, 0)), newSite(Zone{Name: "bay", Rule: VestRequired, Dwell: time.Second}, Zone{Name: "pit", Rule: KeepOut, Polygon: leftHalf})

@@ -98,10 +98,14 @@ func (s *Store) fallBack() {
 	s.announceUnstored(s.backlog.events)
 }
 
-// Tally adds to the hourly figures, without waiting for the disk.
+// Tally adds to the hourly figures, without waiting for the disk. Uptime counts from the first call, since until then
+// no camera says what it is missing.
 func (s *Store) Tally(tallies ...incident.Tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.counted.IsZero() {
+		s.counted = time.Now()
+	}
 	for _, t := range tallies {
 		s.backlog.tally(tallyKey{hourOf(t.Hour), t.Camera, t.Zone},
 			Figures{Due: t.Due, Watched: t.Watched, Vest: t.Vest, NoVest: t.NoVest, Unknown: t.Unknown})

@@ -57,13 +57,13 @@ type Store struct {
 	inspected bool
 	loaded    bool
 	refusal   error // why the database must not be written to again
-	counted   time.Time
 
 	// mu is never held while waiting for the disk.
 	mu       sync.Mutex
 	backlog  backlog
 	queues   map[string]*queue
 	settings map[string]string
+	counted  time.Time // up to when uptime is booked; zero until the first tally
 }
 
 func newStore(options Options) *Store {
@@ -73,7 +73,7 @@ func newStore(options Options) *Store {
 	s := &Store{
 		options: options, clock: newRunningClock(), disk: disk{dir: options.Dir, measure: measureDisk},
 		evidence: evidenceFolder{dir: filepath.Join(options.Dir, "evidence")}, wake: make(chan struct{}, 1),
-		counted: time.Now(), backlog: newBacklog(), queues: map[string]*queue{}, settings: map[string]string{},
+		backlog: newBacklog(), queues: map[string]*queue{}, settings: map[string]string{},
 	}
 	for _, destination := range options.Destinations {
 		s.queues[destination] = &queue{limit: maxQueued, arrived: make(chan struct{}, 1)}

@@ -93,9 +93,10 @@ func (s *Store) takeBatch() *batch {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pending := &s.backlog
-	now := time.Now()
-	pending.countUptime(now, now.Sub(s.counted))
-	s.counted = now
+	if now := time.Now(); !s.counted.IsZero() {
+		pending.countUptime(now, now.Sub(s.counted))
+		s.counted = now
+	}
 
 	b := &batch{
 		tallies: maps.Clone(pending.tallies), uptime: maps.Clone(pending.uptime), settings: maps.Clone(pending.settings),

@@ -66,13 +66,18 @@ func (c *clips) begin(i incident.Incident) (accepted bool) {
 	}
 	// Time of which there is no video must not use up the clip's length.
 	from := time.Now()
-	wanted := from.Add(-i.Duration - c.options.Before)
+	wanted := from.Add(-min(i.Duration+c.options.Before, c.longestRunUp()))
 	if span := c.source.span(wanted, from); span != nil {
 		from = later(wanted, span[0].Arrived)
 	}
 	c.open = append(c.open, &clip{id: i.ID, from: from, until: from.Add(c.options.MaxClip)})
 	c.bell.ring()
 	return true
+}
+
+// longestRunUp is how much of a clip may precede the alert, so that the alert and a little more are always in it.
+func (c *clips) longestRunUp() time.Duration {
+	return c.options.MaxClip - min(max(c.options.After, time.Second), c.options.MaxClip/2)
 }
 
 func (c *clips) end(id string) {
@@ -128,7 +133,7 @@ func (c *clips) silentSince() time.Time {
 // horizon is the earliest time at which the clip of an incident that is raised now could start.
 func (c *clips) horizon() time.Time {
 	const slack = time.Second // rules are judged only as often as frames are analysed
-	return time.Now().Add(-c.options.Before - c.options.Lead - slack)
+	return time.Now().Add(-min(c.options.Before+c.options.Lead, c.longestRunUp()) - slack)
 }
 
 func (c *clips) trim() {

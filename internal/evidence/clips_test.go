@@ -103,6 +103,24 @@ func TestAClipIsCappedAndSavedWhileTheIncidentGoesOn(t *testing.T) {
 	}
 }
 
+func TestAClipHoldsTheAlertHoweverLongTheDwell(t *testing.T) {
+	t.Parallel()
+	packets := testcam.Encode(t, pattern+testcam.H264).Packets
+	options := around()
+	options.Lead, options.MaxClip = 3*time.Second, 2*time.Second
+	r := record(t, options, func(r *rig) {
+		r.play(packets[:100])
+		r.begin("a", options.Lead)
+		r.play(packets[100:])
+	})
+	r.clip(t, "a").is(t, "h264", 160, 120, 2, 0.001)
+	for _, packet := range packets[75:125] { // a second each side of the alert
+		if units := unitsOf(packet.Data); !bytes.Contains(r.saved("a", incident.Clip)[0], units[len(units)-1]) {
+			t.Fatalf("the slice at %v is not in the clip", packet.PTS)
+		}
+	}
+}
+
 func TestRotationTurnsTheClipClockwise(t *testing.T) {
 	packets := testcam.Encode(t, cornered+testcam.H264).Packets[:10]
 	for _, c := range []struct {

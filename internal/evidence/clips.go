@@ -153,6 +153,7 @@ func (c *clips) trim() {
 func (c *clips) run(stop <-chan struct{}) {
 	coder := transcoder{masks: c.options.Masks, emit: c.addEncoded}
 	defer coder.close()
+	unsaved := retries{outlet: c.outlet}
 	var stopped time.Time
 	for {
 		if stopped.IsZero() && closed(stop) {
@@ -163,12 +164,15 @@ func (c *clips) run(stop <-chan struct{}) {
 		case due != nil && len(entries) == 0:
 			c.outlet.save(due.id, incident.Clip, nil, cmp.Or(coder.err, errors.New("the camera gave no video")))
 		case due != nil:
-			c.outlet.save(due.id, incident.Clip, writeMP4(entries, c.options.MaxClip), nil)
+			unsaved.save(due.id, writeMP4(entries, c.options.MaxClip))
+		case unsaved.due():
+			unsaved.try()
 		case c.encodeNext(&coder):
 		case !stopped.IsZero():
+			unsaved.try()
 			return
 		default:
-			c.bell.wait(stop, wake)
+			c.bell.wait(stop, earlier(wake, unsaved.next))
 		}
 	}
 }

@@ -341,6 +341,42 @@ func TestAStuckDiskHoldsUpNobody(t *testing.T) {
 	testkit.ErrorWith(t, r.faults[0], "256 incidents")
 }
 
+func TestAClipThatCannotBeSavedIsTriedAgain(t *testing.T) {
+	packets := testcam.Encode(t, pattern+testcam.H264).Packets
+	for name, c := range map[string]struct {
+		full, then time.Duration
+		want       int
+	}{
+		"when the disk is back": {time.Minute, retryEvery, 1},
+		"at a stop":             {0, 0, 1},
+		"not for ever":          {retryFor + retryEvery, retryEvery, 0},
+	} {
+		r := record(t, around(), func(r *rig) {
+			r.locked(func() { r.saveErr = errors.New("the disk is full") })
+			episode(packets)(r)
+			pass(c.full)
+			r.locked(func() { r.saveErr = nil })
+			if pass(c.then); c.then > 0 && len(r.saved("a", incident.Clip)) != c.want {
+				t.Errorf("%s: the clip waits for the stop", name)
+			}
+		})
+		if saved := len(r.saved("a", incident.Clip)); saved != c.want || len(r.faults) != 1+c.want {
+			t.Errorf("%s: %d clips were saved, with the faults %v", name, saved, r.faults)
+		}
+	}
+}
+
+func TestUnsavedClipsKeepWithinTheirMemory(t *testing.T) {
+	r := retries{outlet: &outlet{store: func(string, incident.Evidence, []byte) error { return errors.New("the disk is full") }}}
+	file := make([]byte, maxRetryBytes/4)
+	for i := range 9 {
+		r.save(fmt.Sprint(i), file)
+	}
+	if len(r.clips) != 4 || r.clips[0].id != "5" {
+		t.Errorf("%d clips are kept, from number %s", len(r.clips), r.clips[0].id)
+	}
+}
+
 func TestNoVideoIsAFault(t *testing.T) {
 	junk := vision.Packet{Stream: &vision.Stream{Codec: vision.H264}, Key: true, Data: []byte{0, 0, 1, 0x67, 1, 0, 0, 1, 0x68, 1, 0, 0, 1, 0x65, 1}}
 	for _, packets := range [][]vision.Packet{nil, {junk, junk}} {

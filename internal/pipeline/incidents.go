@@ -17,15 +17,15 @@ func (l *loop) moment(at time.Time) rules.Moment {
 }
 
 // judge applies the rules to a result, and offers its frame as evidence for the incidents that are open.
-func (l *loop) judge(frame *vision.Frame, result vision.Result, detections []vision.Detection) {
+func (l *loop) judge(frame *vision.Frame, result vision.Result, detections []vision.Detection, missed []vision.Box) {
 	l.handOn(l.rules.See(l.moment(frame.Time), result))
 	open := l.rules.Open()
 	if l.evidence == nil || len(open) == 0 {
 		return
 	}
-	everyone := make([]vision.Box, len(detections))
-	for i, d := range detections {
-		everyone[i] = d.Box
+	everyone := missed
+	for _, d := range detections {
+		everyone = append(everyone, d.Box)
 	}
 	for _, i := range open {
 		if at := slices.IndexFunc(result.People, func(p vision.Person) bool { return p.Track == i.Track }); at >= 0 {

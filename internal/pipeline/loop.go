@@ -49,6 +49,7 @@ type loop struct {
 	Shared
 	tracks   *tracker.Tracker
 	scene    scene.Watcher
+	recent   sightings
 	rules    *rules.Rules
 	evidence *evidence.Recorder // nil for a camera that gives out no video
 
@@ -114,11 +115,12 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 	}
 	// People are worth reporting even when their vests cannot be judged.
 	result, _ := l.Engine.Follow(ctx, l.tracks, frame, detections)
+	missed := l.recent.update(frame.Time, result.People)
 	result = l.rules.Filter(frame.Time, result)
 	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
 	l.latest.Store(&result)
 	l.Sink.Result(result)
-	l.judge(frame, result, detections)
+	l.judge(frame, result, detections, missed)
 
 	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
 	l.analysed.Add(1)

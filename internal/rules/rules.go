@@ -111,11 +111,12 @@ func (r *Rules) See(now Moment, result vision.Result) []incident.Incident {
 	for _, z := range r.zonesInForce() {
 		inside := slices.DeleteFunc(slices.Clone(result.People), func(p vision.Person) bool { return !z.holds(p, result) })
 		z.see(inside, result, watched)
-		counts := vision.Result{People: inside}.Counts()
-		added := r.tally(z.Name, elapsed, watched, counts)
-		if z.Rule == VestRequired {
-			judged, unknown = judged+added.Vest+added.NoVest, unknown+added.Unknown
+		if z.Rule == KeepOut { // a vest makes nobody compliant here
+			r.tally(z.Name, elapsed, watched, vision.Counts{Unknown: len(inside)})
+			continue
 		}
+		added := r.tally(z.Name, elapsed, watched, vision.Result{People: inside}.Counts())
+		judged, unknown = judged+added.Vest+added.NoVest, unknown+added.Unknown
 	}
 	r.sawLast, r.lastSeen = true, now.At
 	if result.Picture.Blind() {

@@ -165,6 +165,13 @@ func TestTalliesTellWatchingFromBlindness(t *testing.T) {
 	}
 }
 
+func TestTrespassersInVestsAreNotTalliedAsCompliant(t *testing.T) {
+	s := newSite(Zone{Name: "pit", Rule: KeepOut}).show(10.2, person(1, 200, vision.Vest), bare(2, 400))
+	if got := s.TakeTallies(); len(got) != 1 || got[0].Vest+got[0].NoVest != 0 || got[0].Unknown != 20*time.Second {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestWaitsForAPictureAreDueAndNotWatched(t *testing.T) {
 	s := newSite()
 	nothing := func() []incident.Incident { return nil }

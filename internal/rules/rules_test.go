@@ -67,6 +67,11 @@ func (s *site) dark(seconds float64) *site {
 	return s.each(seconds, func() []incident.Incident { return s.Blind(s.now, "refused") })
 }
 
+// stall lets time pass with no step, as while the loop waits for a frame.
+func (s *site) stall(seconds float64) *site {
+	return s.each(seconds, func() []incident.Incident { return nil })
+}
+
 func (s *site) with(change func(*site)) *site {
 	change(s)
 	return s
@@ -115,6 +120,8 @@ func TestEpisodes(t *testing.T) {
 		"another person in a cooldown":   {newSite().show(6, a).show(10).show(6, bare(2, 400)), "no_vest at 5, left after 5.8, no_vest at 21"},
 		"a quick reconnect":              {newSite().show(6, a).dark(2).show(10, bare(2, 200)), "no_vest at 5"},
 		"a lost camera":                  {newSite().show(6, a).dark(5), "no_vest at 5, camera_lost after 5.8"},
+		"gone after a stall":             {newSite().show(6, a).stall(6).show(1), "no_vest at 5, camera_lost after 5.8"},
+		"still there after a stall":      {newSite().show(6, a).stall(6).show(9, a), "no_vest at 5"},
 		"disarmed":                       {newSite().show(6, a).with(func(s *site) { s.Arm(false) }).show(60, a).dark(99), "no_vest at 5, disarmed after 5.8"},
 		"another picture size": {newSite().show(6, a).with(func(s *site) { s.size = 500 }).
 			show(20, vision.Person{Track: 2, Box: vision.BoxAround(100, 250, 20, 50), Vest: vision.NoVest}), "no_vest at 5"},
@@ -174,9 +181,8 @@ func TestTrespassersInVestsAreNotTalliedAsCompliant(t *testing.T) {
 
 func TestWaitsForAPictureAreDueAndNotWatched(t *testing.T) {
 	s := newSite()
-	nothing := func() []incident.Incident { return nil }
 	s.Start(s.now)
-	s.each(8, nothing).show(10.2).each(5.8, nothing).show(2.2).each(6.8, nothing)
+	s.stall(8).show(10.2).stall(5.8).show(2.2).stall(6.8)
 	s.Stop(s.now, incident.Shutdown)
 	if got := s.TakeTallies(); len(got) != 1 || got[0].Due != 33*time.Second || got[0].Watched != 12*time.Second {
 		t.Errorf("got %+v", got)

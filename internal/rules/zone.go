@@ -62,10 +62,14 @@ func (z *zoneState) see(inside []vision.Person, result vision.Result, watched ti
 			z.step(e, p, result, watched)
 		}
 	}
+	reason := incident.Left
+	if now-z.rules.lastSeen > z.rules.grace() { // the video stalled, so nobody saw them go
+		reason = incident.CameraLost
+	}
 	z.episodes = slices.DeleteFunc(z.episodes, func(e *episode) bool {
 		seenOutside := e.lastSeen-e.lastInside >= settleTime
 		if e.active && (seenOutside || now-e.lastInside > z.rules.grace()) {
-			z.finish(e, e.lastInside, incident.Left)
+			z.finish(e, e.lastInside, reason)
 		}
 		return !e.active && now >= e.quietUntil
 	})

@@ -324,10 +324,10 @@ components:
         coverage: {type: [number, "null"], description: "watched / (due + stopped), and null if there was neither."}
         watched_seconds: {type: number, description: The part of the due time in which the camera could see.}
         due_seconds: {type: number, description: The zone's rule was in force.}
-        stopped_seconds: {type: number, description: The daemon was not running.}
+        stopped_seconds: {type: number, description: The daemon was not running or was waiting for its models.}
         vest_seconds: {type: number, description: Person-seconds.}
         no_vest_seconds: {type: number, description: Person-seconds.}
-        unknown_seconds: {type: number, description: Person-seconds.}
+        unknown_seconds: {type: number, description: Person-seconds. In a keep-out zone all of them are here.}
         no_vest_incidents: {type: integer}
         keep_out_incidents: {type: integer}
         false_alerts: {type: integer, description: "Of those two, the ones marked as false."}

@@ -2,36 +2,141 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from dataset import HEIGHT, VEST, WIDTH, Box, Image, Sample, cut, resize
+from dataset import BACKGROUND, HEIGHT, NO_VEST, VEST, WIDTH, Box, Image, Sample, cut, resize
+from h264 import through_h264
 
 # Twice the model's input: enough detail to shrink from, and cheap to work on.
 WORK_WIDTH, WORK_HEIGHT = 2 * WIDTH, 2 * HEIGHT
+QUANTISERS = (22, 26, 29, 32, 36)
+
+Mask = NDArray[np.float32]
 
 
-def augmented(sample: Sample, rng: np.random.Generator) -> Image:
-    """Returns a random variation of the sample at the model's input size."""
+def augmented(samples: list[Sample], rng: np.random.Generator) -> list[Image]:
+    """Returns a random variation of each sample at the model's input size. Many at once share FFmpeg's start-up."""
+    people = [s for s in samples if s.label != BACKGROUND]
+    places = [s for s in samples if s.label == BACKGROUND]
+    crops = [_filmed(_staged(sample, people, places, rng), rng) for sample in samples]
+    quantisers = np.where(rng.random(len(crops)) < 0.75, rng.choice(QUANTISERS, len(crops)), 0)
+    for qp in QUANTISERS:
+        chosen = [i for i, crop in enumerate(crops) if quantisers[i] == qp and len(crop) < WORK_HEIGHT]
+        for i, crop in zip(chosen, through_h264([crops[i] for i in chosen], qp), strict=True):
+            crops[i] = crop
+    return [resize(crop, WIDTH, HEIGHT) for crop in crops]
+
+
+def refilmed(sample: Sample, rng: np.random.Generator) -> Image:
+    """A mild variation that keeps the colours, since a site's vests may be of any."""
+    crop = resize(cut(sample.image, _loosen(sample.box, rng)), WORK_WIDTH, WORK_HEIGHT)
+    if rng.random() < 0.5:
+        crop = np.ascontiguousarray(crop[:, ::-1])
+    return resize(_filmed(crop, rng) if rng.random() < 0.5 else crop, WIDTH, HEIGHT)
+
+
+def scrambled(sample: Sample, rng: np.random.Generator) -> Image:
+    """A picture that the label no longer describes: other colours, and often only a part of the box."""
+    crop = refilmed(sample, rng)
+    if rng.random() < 0.4:
+        x, y = rng.uniform(0, WIDTH / 2), rng.uniform(0, HEIGHT / 2)
+        crop = resize(cut(crop, (x, y, x + WIDTH / 2, y + HEIGHT / 2)), WIDTH, HEIGHT)
+    hsv = np.asarray(cv2.cvtColor(crop, cv2.COLOR_RGB2HSV), np.uint8)
+    hsv[..., 0] = (hsv[..., 0].astype(int) + rng.integers(15, 165)) % 180
+    return np.asarray(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB), np.uint8)
+
+
+def _staged(sample: Sample, people: list[Sample], places: list[Sample], rng: np.random.Generator) -> Image:
+    """Varies what stands before the camera."""
     method = cv2.INTER_AREA if rng.random() < 0.5 else cv2.INTER_LINEAR
     crop = resize(cut(sample.image, _loosen(sample.box, rng)), WORK_WIDTH, WORK_HEIGHT, method)
     if rng.random() < 0.5:
         crop = np.ascontiguousarray(crop[:, ::-1])
-    if rng.random() < 0.3:
-        crop = _lean(crop, rng)
     crop = _turn_hue(crop, sample.label, rng)
-    if rng.random() < 0.35:
+    if sample.label == NO_VEST and rng.random() < 0.15:
+        crop = _dye(crop, -0.25, rng)
+    # Dyed trousers, on anybody, keep the look of dye from giving the label away.
+    if rng.random() < 0.1:
+        crop = _dye(crop, 0.7, rng)
+    if rng.random() < 0.3:
         crop = _colour_surroundings(crop, rng)
-    crop = _relight(crop, rng)
+    elif places and rng.random() < 0.15:
+        crop = _blend(_any_of(places, rng), crop, _oval(0, -0.1, rng.uniform(0.7, 0.95), 1.15))
+    if sample.label != BACKGROUND and rng.random() < 0.12:
+        crop = _add_neighbour(crop, _any_of(people, rng), rng)
+    if rng.random() < 0.25:
+        crop = _from_above(crop, rng)
+    return _lean(crop, rng) if rng.random() < 0.3 else crop
+
+
+def _filmed(crop: Image, rng: np.random.Generator) -> Image:
+    """Varies light, optics and distance. A far person comes back smaller than the working size."""
+    if rng.random() < 0.2:
+        crop = _blur(crop, rng)
     if rng.random() < 0.45:
-        return from_afar(crop, int(rng.integers(36, 110)), int(rng.integers(30, 90)))
-    return resize(crop, WIDTH, HEIGHT)
+        return _relight(crop, rng)
+    height = int(rng.integers(36, 120))
+    crop = _relight(resize(crop, round(height * rng.uniform(0.33, 0.6)), height, cv2.INTER_AREA), rng)
+    if rng.random() < 0.25:
+        _, jpeg = cv2.imencode(".jpg", crop[:, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))])
+        crop = np.ascontiguousarray(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), dtype=np.uint8)[:, :, ::-1])
+    return crop
 
 
-def from_afar(crop: Image, height: int, quality: int) -> Image:
-    """Shrinks a person to the given height, compresses them, and scales to the model's input."""
-    small = resize(crop, max(8, round(height * 0.42)), height, cv2.INTER_AREA)
-    _, jpeg = cv2.imencode(".jpg", small[:, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-    decoded = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), dtype=np.uint8)
-    return resize(np.ascontiguousarray(decoded[:, :, ::-1]), WIDTH, HEIGHT)
+def _any_of(samples: list[Sample], rng: np.random.Generator) -> Image:
+    sample = samples[rng.integers(len(samples))]
+    return resize(cut(sample.image, sample.box), WORK_WIDTH, WORK_HEIGHT)
+
+
+def _oval(x: float, y: float, x_radius: float, y_radius: float) -> Mask:
+    """A soft mask, in coordinates that run from -1 to 1 across the crop."""
+    across, down = (np.linspace(-1, 1, size, dtype=np.float32) for size in (WORK_WIDTH, WORK_HEIGHT))
+    distance = np.sqrt(((across - x) / x_radius) ** 2 + ((down[:, None] - y) / y_radius) ** 2)
+    return np.asarray(np.clip((1.08 - distance) / 0.16, 0, 1), dtype=np.float32)
+
+
+def _blend(under: Image, over: Image, mask: Mask) -> Image:
+    return np.asarray(cv2.blendLinear(under, over, 1 - mask, mask), dtype=np.uint8)
+
+
+def _rgb(hue: int, saturation: int, value: int) -> Mask:
+    return np.asarray(cv2.cvtColor(np.array([[[hue, saturation, value]]], np.uint8), cv2.COLOR_HSV2RGB), np.float32)
+
+
+def _dye(crop: Image, y: float, rng: np.random.Generator) -> Image:
+    """Dyes the garment at the given height red, green or a dull orange: strong colours, but not fluorescent."""
+    low, high, brightest = ((170, 183, 235), (170, 183, 235), (52, 88, 190), (6, 22, 165))[rng.integers(4)]
+    colour = _rgb(int(rng.integers(low, high)) % 180, int(rng.integers(130, 240)), int(rng.integers(100, brightest)))
+    row = round((y + 1) / 2 * WORK_HEIGHT)
+    pixels = crop.astype(np.float32)
+    difference = pixels - np.median(pixels[row - 16 : row + 16 : 2, 32:64:2], axis=(0, 1))
+    garment = np.clip(2 - np.linalg.norm(difference, axis=2) / 45, 0, 1) * _oval(0, y, 0.85, 0.48)
+    folds = 1 + difference.mean(axis=2, keepdims=True) / 130
+    return _blend(crop, (colour * folds).clip(0, 255).astype(np.uint8), garment.astype(np.float32))
+
+
+def _add_neighbour(crop: Image, neighbour: Image, rng: np.random.Generator) -> Image:
+    """Puts part of somebody else at one side. The label stays that of the person in the middle."""
+    x, y = float(rng.choice([-1, 1]) * rng.uniform(0.9, 1.25)), rng.uniform(-0.25, 0.35)
+    move = np.array([[0.8, 0, (x + 0.2) * WORK_WIDTH / 2], [0, 1, y * WORK_HEIGHT / 2]])
+    moved = cv2.warpAffine(neighbour, move, (WORK_WIDTH, WORK_HEIGHT), borderMode=cv2.BORDER_REPLICATE)
+    return _blend(crop, np.asarray(moved, np.uint8), _oval(x, y, 0.62, 1))
+
+
+def _from_above(crop: Image, rng: np.random.Generator) -> Image:
+    """Foreshortens: the head and shoulders grow, and the legs shrink."""
+    w, h, inset = WORK_WIDTH, WORK_HEIGHT, rng.uniform(0.06, 0.22) * WORK_WIDTH
+    corners = np.array([[0, 0], [w, 0], [w, h], [0, h]], np.float32)
+    seen = np.array([[0, 0], [w, 0], [w - inset, h], [inset, h]], np.float32)
+    view = cv2.getPerspectiveTransform(corners, seen)
+    return np.asarray(cv2.warpPerspective(crop, view, (w, h), borderMode=cv2.BORDER_REPLICATE), np.uint8)
+
+
+def _blur(crop: Image, rng: np.random.Generator) -> Image:
+    """A lens out of focus, or a person who moves during a long exposure."""
+    if rng.random() < 0.5:
+        return np.asarray(cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.8, 3)), np.uint8)
+    return np.asarray(cv2.blur(crop, (int(rng.integers(4, 15)), int(rng.integers(1, 5)))), np.uint8)
 
 
 def _loosen(box: Box, rng: np.random.Generator) -> Box:
@@ -66,13 +171,10 @@ def _turn_hue(crop: Image, label: int, rng: np.random.Generator) -> Image:
 def _colour_surroundings(crop: Image, rng: np.random.Generator) -> Image:
     """Puts ground of one colour around the body, as seen from above: often grass, paint or rust."""
     hue = rng.integers(0, 60) if rng.random() < 0.75 else rng.integers(0, 180)
-    hsv = np.array([[[hue, rng.integers(40, 240), rng.integers(70, 240)]]], dtype=np.uint8)
+    colour = _rgb(int(hue), int(rng.integers(40, 240)), int(rng.integers(70, 240)))
     grain = cv2.resize(rng.normal(1, 0.08, (24, 12)).astype(np.float32), (WORK_WIDTH, WORK_HEIGHT))
-    ground = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB).astype(np.float32) * grain[..., None]
-    y, x = np.ogrid[-1 : 1 : WORK_HEIGHT * 1j, -1 : 1 : WORK_WIDTH * 1j]  # type: ignore[misc]
-    distance = np.hypot(x / rng.uniform(0.62, 0.9), (y + 0.1) / rng.uniform(0.95, 1.2))
-    outside = np.clip((distance - 0.92) / 0.16, 0, 1)[..., None]
-    return np.asarray((crop * (1 - outside) + ground * outside).clip(0, 255), dtype=np.uint8)
+    ground = (colour * grain[..., None]).clip(0, 255).astype(np.uint8)
+    return _blend(ground, crop, _oval(0, -0.1, rng.uniform(0.62, 0.9), rng.uniform(0.95, 1.2)))
 
 
 def _relight(crop: Image, rng: np.random.Generator) -> Image:
@@ -80,5 +182,10 @@ def _relight(crop: Image, rng: np.random.Generator) -> Image:
     light = (crop.astype(np.float32) / 255) ** np.float32(rng.uniform(0.75, 1.35))
     light = (light - 0.45) * rng.uniform(0.7, 1.25) + 0.45
     light *= (rng.uniform(0.6, 1.2) * rng.uniform(0.92, 1.08, 3)).astype(np.float32)
+    if rng.random() < 0.15:
+        # Dusk: dim and pale, and blue from the sky or amber from lamps.
+        light += (light.mean(axis=2, keepdims=True) - light) * rng.uniform(0, 0.35)
+        warmth = rng.uniform(-0.22, 0.22)
+        light *= rng.uniform(0.45, 0.9) * np.array([1 + warmth, 1, 1 - warmth], np.float32)
     light += rng.standard_normal(light.shape, dtype=np.float32) * rng.uniform(0, 0.025)
     return np.asarray((light * 255).clip(0, 255), dtype=np.uint8)

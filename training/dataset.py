@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 CLASSES = ("background", "no_vest", "vest")
 BACKGROUND, NO_VEST, VEST = range(3)
 WIDTH, HEIGHT = 48, 96
+COLUMNS = ("file", "x1", "y1", "x2", "y2", "label")
 
 Image = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
@@ -42,30 +43,47 @@ def resize(image: Image, width: int, height: int, method: int = cv2.INTER_LINEAR
 def load(folder: Path, split: str, rng: np.random.Generator) -> list[Sample]:
     """Returns the split's people, and backgrounds drawn from the same pictures."""
     samples: list[Sample] = []
-    for name, rows in _rows(folder / "labels.csv", split).items():
-        image = _read(folder / "images" / name)
+    for name, rows in rows_by_file(folder / "labels.csv", split).items():
+        image = read_image(folder / "images" / name)
         samples += [Sample(image, box, CLASSES.index(label)) for box, label in rows if label in CLASSES]
         samples += _background(image, [box for box, _ in rows], rng)
     # Torso boxes only approximate a person's, so they never score a model.
     if split == "train" and (folder / "torsos.csv").exists():
-        for name, rows in _rows(folder / "torsos.csv", split).items():
-            image = _read(folder / "images" / name)
+        for name, rows in rows_by_file(folder / "torsos.csv", split).items():
+            image = read_image(folder / "images" / name)
             samples += [Sample(image, _around(box), CLASSES.index(label)) for box, label in rows if label in CLASSES]
     return samples
 
 
-def _rows(table: Path, split: str) -> dict[str, list[tuple[Box, str]]]:
+def rows_by_file(table: Path, split: str) -> dict[str, list[tuple[Box, str]]]:
+    """Returns the split's boxes and labels. A table with no split column is all of any split."""
+    if not table.is_file():
+        raise SystemExit(f"{table}: no such file")
     by_file: dict[str, list[tuple[Box, str]]] = defaultdict(list)
-    with table.open(newline="", encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            if row["split"] == split:
-                box = (float(row["x1"]), float(row["y1"]), float(row["x2"]), float(row["y2"]))
-                by_file[row["file"]].append((box, row["label"]))
+    with table.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        rows = csv.DictReader(file, restval="")
+        if not set(COLUMNS) <= set(rows.fieldnames or ()):
+            raise SystemExit(f"{table}: the header must have {','.join(COLUMNS)}")
+        for row in rows:
+            try:
+                if row["label"] not in (*CLASSES, "unknown"):
+                    raise ValueError(f"the label {row['label']!r} is not {', '.join(CLASSES)} or unknown")
+                if row.get("split", split) == split:
+                    by_file[row["file"]].append((box_of(row), row["label"]))
+            except ValueError as error:
+                raise SystemExit(f"{table}:{rows.line_num}: {error}") from None
     return by_file
 
 
-def _read(path: Path) -> Image:
-    image = cv2.imread(str(path), cv2.IMREAD_COLOR)
+def box_of(row: dict[str, str]) -> Box:
+    x1, y1, x2, y2 = (float(row[side]) for side in ("x1", "y1", "x2", "y2"))
+    if not (0 < x2 - x1 < np.inf and 0 < y2 - y1 < np.inf):
+        raise ValueError("the box must have x1 < x2 and y1 < y2")
+    return (x1, y1, x2, y2)
+
+
+def read_image(path: Path) -> Image:
+    image = cv2.imread(str(path), cv2.IMREAD_COLOR) if path.is_file() else None
     if image is None:
         raise SystemExit(f"{path}: missing, or not an image")
     return np.ascontiguousarray(image[:, :, ::-1], dtype=np.uint8)

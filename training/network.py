@@ -1,5 +1,6 @@
 """The vest classifier's network, and its export to ONNX."""
 
+import copy
 import io
 from pathlib import Path
 
@@ -10,9 +11,11 @@ import torch
 from onnx import helper, numpy_helper
 from torch import nn
 
-from dataset import CLASSES, HEIGHT, WIDTH, Image
+from dataset import CLASSES, HEIGHT, WIDTH, Image, Sample, cut, resize
 
 BACKBONE = "resnet18.a1_in1k"
+MEAN = torch.tensor([123.675, 116.28, 103.53]).view(1, 3, 1, 1)
+STD = torch.tensor([58.395, 57.12, 57.375]).view(1, 3, 1, 1)
 
 
 def as_batch(crops: list[Image]) -> torch.Tensor:
@@ -21,8 +24,7 @@ def as_batch(crops: list[Image]) -> torch.Tensor:
 
 def normalised(crops: torch.Tensor) -> torch.Tensor:
     """RGB from 0 to 255, as networks trained on ImageNet expect it."""
-    mean, std = torch.tensor([123.675, 116.28, 103.53]), torch.tensor([58.395, 57.12, 57.375])
-    return (crops - mean.view(1, 3, 1, 1)) / std.view(1, 3, 1, 1)
+    return (crops - MEAN) / STD
 
 
 class VestNet(nn.Module):
@@ -30,9 +32,9 @@ class VestNet(nn.Module):
 
     CHANNELS = 256
 
-    def __init__(self) -> None:
+    def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        resnet = timm.create_model(BACKBONE, pretrained=True)
+        resnet = timm.create_model(BACKBONE, pretrained=pretrained)
         stages = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
         self.body = nn.Sequential(*(resnet.get_submodule(s) for s in stages), nn.AdaptiveAvgPool2d(1), nn.Flatten())
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.CHANNELS, len(CLASSES)))
@@ -40,6 +42,21 @@ class VestNet(nn.Module):
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.head(self.body(normalised(crops)))
         return logits
+
+
+def logits_of(net: nn.Module, samples: list[Sample]) -> torch.Tensor:
+    """Scores the samples as hivis would cut them."""
+    crops = [resize(cut(s.image, s.box), WIDTH, HEIGHT) for s in samples]
+    with torch.no_grad():
+        return torch.cat([net.eval()(as_batch(crops[i : i + 64])) for i in range(0, len(crops), 64)])
+
+
+def tempered(net: VestNet, temperature: float) -> VestNet:
+    """Returns a copy whose logits are divided by the temperature."""
+    net = copy.deepcopy(net)
+    for parameter in net.head.parameters():
+        parameter.data /= temperature
+    return net
 
 
 def export(net: VestNet, path: Path) -> None:

@@ -16,6 +16,8 @@ TEACHER = "facebook/dinov2-small"
 WIDTH, HEIGHT = 112, 196
 FEATURES = 128
 FOLDS = 5
+# The teacher's share of a target, and its share where it all but rules the label out.
+SHARE, SHARE_IN_DOUBT, DOUBT = 0.35, 0.65, 0.05
 
 
 def features_of(samples: list[Sample]) -> torch.Tensor:
@@ -33,7 +35,17 @@ def features_of(samples: list[Sample]) -> torch.Tensor:
     return reduced / reduced.std()
 
 
-def opinions(samples: list[Sample], features: torch.Tensor) -> torch.Tensor:
+def targets(samples: list[Sample], features: torch.Tensor) -> torch.Tensor:
+    """Each sample's label, mixed with the teacher's opinion."""
+    labels = nn.functional.one_hot(torch.tensor([s.label for s in samples]), len(CLASSES))
+    chances = _opinions(samples, features)
+    doubted = (chances * labels).sum(dim=1, keepdim=True) < DOUBT
+    print(f"the teacher overrules {int(doubted.sum())} of {len(samples)} labels", flush=True)
+    share = torch.where(doubted, SHARE_IN_DOUBT, SHARE)
+    return (1 - share) * labels + share * chances
+
+
+def _opinions(samples: list[Sample], features: torch.Tensor) -> torch.Tensor:
     """Each sample's class probabilities, from a linear model fitted on the other pictures."""
     labels = torch.tensor([s.label for s in samples])
     pictures: dict[int, int] = {}

@@ -34,6 +34,9 @@ func styleOf(verdict vision.Verdict) (text string, fill, ink color.RGBA) {
 
 // Painter is ready to use at its zero value. It is not safe for concurrent use.
 type Painter struct {
+	// Alert, if set, is written in red in the place of each verdict.
+	Alert string
+
 	face font.Face
 	size int
 }
@@ -53,6 +56,10 @@ func (p *Painter) Draw(frame *vision.Frame, result vision.Result) error {
 		b := person.BoxAfter(min(age, longestGuess))
 		box := image.Rect(int(b.X1*scaleX), int(b.Y1*scaleY), int(b.X2*scaleX), int(b.Y2*scaleY))
 		text, colour, ink := styleOf(person.Vest)
+		if p.Alert != "" {
+			_, colour, ink = styleOf(vision.NoVest)
+			text = p.Alert
+		}
 		inner := box.Inset(line)
 		fill(frame, image.Rect(box.Min.X, box.Min.Y, box.Max.X, inner.Min.Y), colour)
 		fill(frame, image.Rect(box.Min.X, inner.Max.Y, box.Max.X, box.Max.Y), colour)

@@ -82,6 +82,14 @@ type darkroom struct {
 	painter   annotate.Painter
 }
 
+// alertOf is the label for a kind of incident that the vest has no part in.
+func alertOf(kind incident.Kind) string {
+	if kind == incident.KeepOut {
+		return "KEEP OUT"
+	}
+	return ""
+}
+
 func (d *darkroom) develop(l look) ([]byte, error) {
 	frame := *l.frame
 	frame.Pix = slices.Clone(frame.Pix)

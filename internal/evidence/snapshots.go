@@ -116,6 +116,7 @@ func (s *snapshots) run(stop <-chan struct{}) {
 		sub, best, wake := s.takeDue(stopping)
 		switch {
 		case sub != nil:
+			room.painter.Alert = alertOf(sub.Kind)
 			file, err := room.develop(*best)
 			if !s.outlet.save(sub.ID, incident.Snapshot, file, err) {
 				s.retry(sub, best)

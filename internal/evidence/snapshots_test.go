@@ -223,3 +223,13 @@ func TestASnapshotIsMaskedBoxedAndBounded(t *testing.T) {
 	}
 	wantColour(t, picture, 1201, 700, color.RGBA{R: 229, G: 50, B: 60}, 60)
 }
+
+func TestATrespasserInAVestIsBoxedInRed(t *testing.T) {
+	person := standing(100, 40, 160)
+	person.Vest = vision.Vest
+	r := record(t, Options{}, func(r *rig) {
+		r.Begin(incident.Incident{ID: "a", Kind: incident.KeepOut})
+		r.Offer("a", flatFrame(320, 240, 128, 128, 128), person, nil)
+	})
+	wantColour(t, decoded(r.saved("a", incident.Snapshot)[0]), 101, 120, color.RGBA{R: 229, G: 50, B: 60}, 60)
+}

@@ -127,6 +127,7 @@ func TestWhoCanBeJudged(t *testing.T) {
 		vision.Unknown: {
 			"small": {person(900, 500, 30, 0.9)}, "a sliver at the side": {box(0, 400, 30, 600)}, "hidden": {standing, inFront},
 			"legs at the top": {box(500, 0, 580, 100)}, "a head at the bottom": {box(500, 1020, 570, 1080)},
+			"a head above a wall": {box(500, 400, 570, 465)},
 		},
 		vision.NoVest: {
 			"lying down": {box(500, 500, 580, 525)}, "whole at the side": {box(0, 400, 80, 600)}, "in front": {inFront, standing},

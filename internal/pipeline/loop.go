@@ -93,8 +93,9 @@ func (l *loop) run(ctx context.Context) {
 			l.report(err)
 		}
 		if err == nil {
+			before := l.source.Status().Frames
 			err = l.analyse(ctx, &frame)
-			l.dropped.Add(turns.missed())
+			l.dropped.Add(turns.missed(l.source.Status().Frames - before))
 		}
 		if err != nil && ctx.Err() == nil {
 			l.goDark()

@@ -23,5 +23,8 @@ func (s *schedule) wait(ctx context.Context) bool {
 
 func (s *schedule) begin() { s.turn = s.now() }
 
-// missed counts the turns that have passed wholly since begin.
-func (s *schedule) missed() uint64 { return uint64(max(s.now()-s.turn-1, 0)) }
+// missed counts the turns that have passed wholly since begin, and had a picture. Of those that have arrived
+// meanwhile, the newest is still to be taken.
+func (s *schedule) missed(arrived uint64) uint64 {
+	return min(uint64(max(s.now()-s.turn-1, 0)), max(arrived, 1)-1)
+}

@@ -17,7 +17,7 @@ func TestTurnsFallTogetherWheneverACameraStarts(t *testing.T) {
 				t.Fatalf("a turn at %v, and not %v", time.Since(epoch), want)
 			}
 			s.begin()
-			if <-time.After(70 * time.Millisecond); s.missed() != 0 {
+			if <-time.After(70 * time.Millisecond); s.missed(2) != 0 {
 				t.Fatal("a turn was counted as missed")
 			}
 		}
@@ -32,7 +32,10 @@ func TestUnderOverloadNoTimeIsLostAndEveryTurnIsCounted(t *testing.T) {
 			s.wait(t.Context())
 			s.begin()
 			<-time.After(300 * time.Millisecond)
-			dropped += s.missed()
+			dropped += s.missed(7)
+			if s.missed(1) != 0 {
+				t.Fatal("a slow camera's turns with no picture were counted as dropped")
+			}
 		}
 		if took := time.Since(s.epoch); took != 30200*time.Millisecond || dropped != 50 {
 			t.Errorf("100 frames took %v, and %d were dropped", took, dropped)

@@ -53,5 +53,11 @@ func ServeBroker(ctx context.Context, listener net.Listener) error {
 		case err = <-watched.failed:
 		}
 	}
+	// mochi would say goodbye with a packet that MQTT 3 forbids a broker, and on which clients give up reconnecting.
+	for _, client := range server.Clients.GetAll() {
+		if client.Properties.ProtocolVersion < 5 {
+			client.Stop(nil)
+		}
+	}
 	return errors.Join(err, server.Close())
 }

@@ -73,3 +73,16 @@ func TestCommandsAreHeardUnlessRetainedOrUnknown(t *testing.T) {
 		t.Errorf("heard %q and %q", first, second)
 	}
 }
+
+func TestTheEmbeddedBrokerHangsUpOnOldClientsWithoutAWord(t *testing.T) {
+	address := testkit.FreeAddress(t)
+	stop := embedded(t, address)
+	client := testkit.Must(net.Dial("tcp", address))
+	defer client.Close()
+	testkit.Must(client.Write([]byte("\x10\x0d\x00\x04MQTT\x04\x02\x00\x3c\x00\x01a")))
+	testkit.Must(io.ReadFull(client, make([]byte, 4))) // CONNACK
+	stop()
+	if rest, _ := io.ReadAll(client); len(rest) > 0 {
+		t.Errorf("the broker sent %x", rest)
+	}
+}

@@ -16,7 +16,7 @@ const (
 
 	settleAt = 0.7  // the mean chance that makes a verdict
 	holdAt   = 0.45 // and that keeps it
-	sureAt   = 0.75 // the chance that makes a verdict of a single look
+	sureAt   = 0.65 // the chance that makes a verdict of a single look
 )
 
 // evidence is a running mean of a track's looks, in which recent ones count more.

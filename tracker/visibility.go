@@ -46,6 +46,6 @@ func cutOff(box vision.Box, width, height float32) bool {
 	tallness := box.Height() / box.Width()
 	atSide := box.X1 < margin || box.X2 > width-margin
 	atTop, atBottom := box.Y1 < margin, box.Y2 > height-margin
-	far := box.Height() < height/3 // a near person's torso shows even when little else does
+	far := box.Height() < height/3                                                                                                   // a near person's torso shows even when little else does
 	return (atSide && tallness > 4.5) || (far && atTop && tallness < 1.7) || (far && tallness < 1.1 && (atBottom || tallness > 0.6)) // lower still is someone lying
 }

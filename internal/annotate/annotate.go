@@ -55,6 +55,9 @@ func (p *Painter) Draw(frame *vision.Frame, result vision.Result) error {
 	for _, person := range result.People {
 		b := person.BoxAfter(min(age, longestGuess))
 		box := image.Rect(int(b.X1*scaleX), int(b.Y1*scaleY), int(b.X2*scaleX), int(b.Y2*scaleY))
+		if !box.Overlaps(image.Rect(0, 0, frame.Width, frame.Height)) {
+			continue // they have walked out since the result
+		}
 		text, colour, ink := styleOf(person.Vest)
 		if p.Alert != "" {
 			_, colour, ink = styleOf(vision.NoVest)

@@ -92,6 +92,8 @@ export function draw(canvas, result) {
   /** @type {{text: string, style: typeof STYLES.vest, left: number, top: number, right: number}[]} */
   const labels = [];
   for (const person of result.people) {
+    const [boxLeft, boxTop, boxRight, boxBottom] = person.box;
+    if (boxRight < 0 || boxBottom < 0 || boxLeft > result.width || boxTop > result.height) continue; // walked out
     const [x1, y1, x2, y2] = person.box.map((value, i) => origin[i % 2] + value * scale);
     const style = STYLES[person.vest];
     context.strokeStyle = context.fillStyle = style.fill;

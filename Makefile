@@ -7,7 +7,7 @@ GO_TEST := go test -race -parallel 8 -timeout 30m $(TESTFLAGS)
 export ORT_LIBRARY ORT_BUILD
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run build setup gpu-libs test test-setup test-peers test-gpu lint install clean
+.PHONY: run build setup gpu-libs test test-setup test-peers test-gpu bench lint install clean
 .NOTPARALLEL:
 
 run: build share/hivis/vtest.avi
@@ -44,6 +44,10 @@ test-peers: test-setup
 
 test-gpu: test-setup
 	$(GO_TEST) -tags gpu ./test/gpu
+
+# hivis beside its peer and its floor: docs/performance.md
+bench: test-setup
+	@scripts/bench.sh $(ARGS)
 
 lint: build
 	@scripts/lint.sh

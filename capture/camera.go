@@ -48,6 +48,9 @@ type Status struct {
 	// Unplayable says why browsers cannot play the camera's own packets. It is empty if they can.
 	Unplayable string
 
+	Asleep bool // only keyframes are being decoded
+
+	Received   uint64 // pictures that the source sent
 	Frames     uint64 // pictures decoded
 	Damaged    uint64 // pictures lost on the way
 	Reconnects uint64

@@ -35,6 +35,8 @@ type commands struct {
 	Eval     evalCommands    `cmd:"" help:"Score the classifier or the tracker on labelled data."`
 	Models   modelsCommands  `cmd:"" help:"List, download, inspect and export models."`
 	Tune     tuneCommand     `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`
+	accessCommands
+	serviceCommands
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

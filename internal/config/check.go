@@ -26,9 +26,8 @@ func (l *loader) check(c *Config) {
 	}
 	c.DataDir = l.absolute(c.DataDir)
 	l.checkFile(key{"onnxruntime"}, &c.ONNXRuntime)
-	if _, err := ListenAddress(c.HTTP.Listen); err != nil {
-		l.refuse(key{"http", "listen"}, "%v", err)
-	}
+	l.checkHTTP(key{"http"}, &c.HTTP)
+	l.checkLive(key{"live"}, &c.Live)
 	l.checkMQTT(key{"mqtt"}, c)
 	l.checkModels(c)
 

@@ -35,22 +35,6 @@ type Config struct {
 	Cameras    []Camera          `toml:"camera,omitempty"`
 }
 
-// HTTP is the page and the API.
-type HTTP struct {
-	Listen             string   `toml:"listen"`
-	Hosts              []string `toml:"hosts,omitempty"`
-	AnalyzeMaxMB       int      `toml:"analyze_max_mb" range:"1 100"`
-	AnalyzePerSecond   float64  `toml:"analyze_per_second" range:"0.01 10000"`
-	AnalyzeConcurrency int      `toml:"analyze_concurrency" range:"1 64"`
-}
-
-// Live bounds the live view.
-type Live struct {
-	MaxViewers int  `toml:"max_viewers" range:"0 1024"`
-	MaxEncodes int  `toml:"max_encodes" range:"0 64"`
-	EncodeSize Size `toml:"encode_size"`
-}
-
 // MQTT is the broker.
 type MQTT struct {
 	Broker          secret.URL `toml:"broker,omitempty"`
@@ -155,6 +139,8 @@ type Camera struct {
 	Decoder     string `toml:"decoder"`
 
 	Tiles        Size     `toml:"tiles,omitempty"`
+	Sleep        bool     `toml:"sleep"`
+	CropToZones  bool     `toml:"crop_to_zones"`
 	MinHeight    int      `toml:"min_height" range:"0 8192"`
 	MinScore     float32  `toml:"min_score,omitzero" range:"0.1 1"`
 	Dwell        Duration `toml:"dwell" range:"0 3600"`
@@ -173,8 +159,8 @@ func Default() Config {
 	return Config{
 		Node:       cmp.Or(SafeName(host), "hivis"),
 		DataDir:    defaultDataDir(),
-		HTTP:       HTTP{Listen: "127.0.0.1:8080", AnalyzeMaxMB: 20, AnalyzePerSecond: 50, AnalyzeConcurrency: 4},
-		Live:       Live{MaxViewers: 64, MaxEncodes: 4, EncodeSize: Size{1280, 720}},
+		HTTP:       defaultHTTP(),
+		Live:       defaultLive(),
 		MQTT:       MQTT{Listen: "127.0.0.1:1883", DiscoveryPrefix: "homeassistant"},
 		Store:      Store{KeepDays: 90, MaxMB: 10240},
 		Evidence:   Evidence{Before: Duration(5 * time.Second), After: Duration(5 * time.Second), MaxClip: Duration(time.Minute), BlurHeads: true},
@@ -205,7 +191,7 @@ const DefaultFPS = 5
 // DefaultCamera returns a camera with only its name and address set.
 func DefaultCamera(name string, url secret.URL) Camera {
 	return Camera{
-		Name: name, URL: url, FPS: DefaultFPS, Transport: "tcp", Decoder: capture.AutoDecoder, Video: true,
+		Name: name, URL: url, FPS: DefaultFPS, Transport: "tcp", Decoder: capture.AutoDecoder, Video: true, Sleep: true,
 		Dwell: Duration(5 * time.Second), Cooldown: Duration(30 * time.Second),
 		OfflineAfter: Duration(time.Minute), UnclearAfter: Duration(10 * time.Minute),
 	}

@@ -23,7 +23,7 @@ const (
 
 func (d *daemon) openStore(page net.Addr) (*store.Store, error) {
 	options := store.Options{
-		Dir: cmp.Or(d.StoreDir, d.config.DataDir), Node: d.config.Node, PublicURL: cmp.Or(d.config.PublicURL, ownURL(page.(*net.TCPAddr))), Health: d.health,
+		Dir: cmp.Or(d.StoreDir, d.config.DataDir), Node: d.config.Node, PublicURL: cmp.Or(d.config.PublicURL, d.ownURL(page.(*net.TCPAddr))), Health: d.health,
 		MaxAge: time.Duration(d.config.Store.KeepDays) * 24 * time.Hour, MaxBytes: int64(d.config.Store.MaxMB) << 20,
 		Destinations: []string{mqttDestination},
 	}
@@ -34,11 +34,11 @@ func (d *daemon) openStore(page net.Addr) (*store.Store, error) {
 }
 
 // ownURL is the best guess at where others reach the page.
-func ownURL(page *net.TCPAddr) string {
+func (d *daemon) ownURL(page *net.TCPAddr) string {
 	if host, err := os.Hostname(); err == nil && page.IP.IsUnspecified() {
-		return "http://" + net.JoinHostPort(host, strconv.Itoa(page.Port))
+		return d.scheme() + net.JoinHostPort(host, strconv.Itoa(page.Port))
 	}
-	return "http://" + page.String()
+	return d.scheme() + page.String()
 }
 
 // relayAlerts empties the outbox, each destination at its own pace.

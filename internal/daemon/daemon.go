@@ -8,14 +8,12 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"hivis/infer"
-	"hivis/internal/api"
 	"hivis/internal/backoff"
 	"hivis/internal/config"
 	"hivis/internal/engine"
@@ -72,23 +70,16 @@ func Run(parent context.Context, options Options) error {
 }
 
 func (d *daemon) run(ctx context.Context) error {
-	address, err := config.ListenAddress(d.config.HTTP.Listen)
+	listener, err := d.listen()
 	if err != nil {
 		return err
-	}
-	if !address.Addr().IsLoopback() {
-		d.log.Warn("the page has no login: anyone who can reach this address can watch the cameras", "listen", address)
-	}
-	listener, err := net.Listen("tcp", address.String())
-	if err != nil {
-		return fmt.Errorf("the page cannot be served; check http.listen: %w", err)
 	}
 	defer listener.Close()
 	if d.store, err = d.openStore(listener.Addr()); err != nil {
 		return err
 	}
 	defer d.start(func(ctx context.Context) error { return errors.Join(d.store.Run(ctx), d.store.Close()) })()
-	if err := d.assemble(address.Addr()); err != nil {
+	if err := d.assemble(listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
 		return err
 	}
 	topics := d.announceCameras()
@@ -123,7 +114,7 @@ func (d *daemon) run(ctx context.Context) error {
 
 	d.health.Set(health.ModelsLoading, "", nil)
 	d.announceReady()
-	d.log.Info("ready", "node", d.config.Node, "cameras", len(d.cameras), "page", "http://"+listener.Addr().String())
+	d.log.Info("ready", "node", d.config.Node, "cameras", len(d.cameras), "page", d.scheme()+listener.Addr().String())
 	if d.OnReady != nil {
 		d.OnReady(listener.Addr())
 	}
@@ -146,7 +137,7 @@ func (d *daemon) start(run func(context.Context) error) (stop func()) {
 }
 
 // assemble makes the parts that need no more than the store.
-func (d *daemon) assemble(page netip.Addr) (err error) {
+func (d *daemon) assemble(page netip.AddrPort) (err error) {
 	if d.publisher, err = d.newPublisher(); err != nil {
 		return err
 	}
@@ -162,21 +153,11 @@ func (d *daemon) assemble(page netip.Addr) (err error) {
 	}
 	d.rates = newRates(len(d.cameras))
 
-	http, limits := d.config.HTTP, d.config.Live
-	d.live = live.NewServer(live.Options{
-		Address: page, Cameras: views, Log: d.log,
-		MaxViewers: limits.MaxViewers, MaxEncodes: limits.MaxEncodes, EncodePixels: limits.EncodeSize.Width * limits.EncodeSize.Height,
-	})
-	host, _ := os.Hostname()
-	hosts := append([]string{host, host + ".local"}, http.Hosts...)
-	if d.config.PublicURL != "" {
-		hosts = append(hosts, d.config.PublicURL)
+	if d.live, err = d.newLive(page, views); err != nil {
+		return err
 	}
-	d.web = web.NewServer(web.Options{
-		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Incidents: api.Handler(d.store, d.config.Location()), Hosts: hosts,
-		Limits: web.Limits{MaxBytes: int64(http.AnalyzeMaxMB) << 20, PerSecond: http.AnalyzePerSecond, Concurrency: http.AnalyzeConcurrency},
-	})
-	return nil
+	d.web, err = d.newWeb(page)
+	return err
 }
 
 // loadModels waits for a Triton server that is down. Anything else that is wrong with a model is for a person to mend.

@@ -27,6 +27,8 @@ type Camera struct {
 	clips  *capture.Camera // the stream that evidence is cut from: a sharper one, or the same
 	masks  []vision.Polygon
 
+	zones                    atomic.Pointer[config.Camera] // the settings with the zones and rules in force
+	busySince                atomic.Pointer[time.Time]     // nil between frames
 	disarmed                 atomic.Bool
 	latest                   atomic.Pointer[vision.Result] // nil while blind
 	analysed, dropped, delay atomic.Uint64
@@ -39,6 +41,7 @@ func NewCamera(c config.Camera) (*Camera, error) {
 		return nil, err
 	}
 	camera := &Camera{Config: c, source: source, clips: source, masks: c.MaskShapes()}
+	camera.zones.Store(&c)
 	if c.ClipURL != "" && c.Video {
 		camera.clips, err = capture.New(c.ClipCapture())
 	}
@@ -90,6 +93,14 @@ func (c *Camera) Arm(on bool) { c.disarmed.Store(!on) }
 
 // Armed reports whether the camera raises incidents.
 func (c *Camera) Armed() bool { return !c.disarmed.Load() }
+
+// BusyFor is how long the frame in hand has been in analysis.
+func (c *Camera) BusyFor() time.Duration {
+	if since := c.busySince.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
+}
 
 // Stats returns the counts so far.
 func (c *Camera) Stats() Stats {

@@ -106,6 +106,8 @@ func (l *loop) run(ctx context.Context) {
 
 // analyse leaves a model's errors to be reported from its own stats, once for all cameras.
 func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
+	l.busySince.Store(new(time.Now()))
+	defer l.busySince.Store(nil)
 	if l.leaveDetector == nil {
 		l.leaveDetector = l.Engine.Detector.Join()
 	}

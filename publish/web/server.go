@@ -46,8 +46,8 @@ func (e *Error) Error() string { return e.Text }
 type Options struct {
 	Backend       Backend
 	WHEP, Metrics http.Handler
-	// Incidents serves the stored incidents, the reports and the description of the API.
-	Incidents http.Handler
+	// Routes are those that other packages serve, by pattern.
+	Routes map[string]http.Handler
 	// Hosts are the names that the server answers to, besides localhost and IP addresses.
 	Hosts  []string
 	Limits Limits
@@ -73,10 +73,9 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /{$}", http.FileServerFS(files))
 	mux.Handle("GET /page/{file}", http.FileServerFS(page))
 	mux.Handle("/whep/", s.options.WHEP)
-	if s.options.Incidents != nil {
-		for _, path := range []string{"incidents", "incidents/", "report", "openapi"} {
-			mux.Handle("/api/v1/"+path, s.options.Incidents)
-		}
+	mux.Handle("/video/", s.options.WHEP)
+	for pattern, handler := range s.options.Routes {
+		mux.Handle(pattern, handler)
 	}
 	mux.Handle("GET /metrics", s.options.Metrics)
 	mux.HandleFunc("GET /api/v1/events", s.streamEvents)

@@ -1,0 +1,23 @@
+package config
+
+// HTTP is the page and the API.
+type HTTP struct {
+	Listen             string   `toml:"listen"`
+	Hosts              []string `toml:"hosts,omitempty"`
+	AlwaysLogin        bool     `toml:"always_login"`
+	CertFile           string   `toml:"cert_file,omitempty"`
+	KeyFile            string   `toml:"key_file,omitempty"`
+	AnalyzeMaxMB       int      `toml:"analyze_max_mb" range:"1 100"`
+	AnalyzePerSecond   float64  `toml:"analyze_per_second" range:"0.01 10000"`
+	AnalyzeConcurrency int      `toml:"analyze_concurrency" range:"1 64"`
+}
+
+func defaultHTTP() HTTP {
+	return HTTP{Listen: "127.0.0.1:8080", AnalyzeMaxMB: 20, AnalyzePerSecond: 50, AnalyzeConcurrency: 4}
+}
+
+func (l *loader) checkHTTP(at key, h *HTTP) {
+	if _, err := ListenAddress(h.Listen); err != nil {
+		l.refuse(at.with("listen"), "%v", err)
+	}
+}

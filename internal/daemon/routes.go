@@ -1,0 +1,17 @@
+package daemon
+
+import (
+	"net/http"
+
+	"hivis/internal/api"
+)
+
+// routes are those that other packages serve, by pattern.
+func (d *daemon) routes() map[string]http.Handler {
+	routes := map[string]http.Handler{}
+	stored := api.Handler(d.store, d.config.Location())
+	for _, path := range []string{"incidents", "incidents/", "report", "report/", "labels.zip", "openapi"} {
+		routes["/api/v1/"+path] = stored
+	}
+	return routes
+}

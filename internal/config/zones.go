@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"os"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // a small box may have no zone files
 
@@ -102,6 +104,25 @@ func location(name string) *time.Location {
 
 // Location is the time zone of reports, and of schedules that name none.
 func (c Config) Location() *time.Location { return location(c.TimeZone) }
+
+// TimeZoneName is the IANA name of Location, or empty if the system does not say.
+func (c Config) TimeZoneName() string {
+	if c.TimeZone != "" && c.TimeZone != "Local" {
+		return c.TimeZone
+	}
+	name, isSet := os.LookupEnv("TZ")
+	if !isSet {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, below, isPath := strings.Cut(name, "zoneinfo/"); isPath {
+		name = below
+	}
+	name = strings.TrimPrefix(name, ":")
+	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+		return ""
+	}
+	return name
+}
 
 // MaskShapes returns the camera's privacy masks.
 func (c Camera) MaskShapes() (shapes []vision.Polygon) {

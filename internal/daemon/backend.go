@@ -9,6 +9,7 @@ import (
 
 	"hivis/capture"
 	"hivis/internal/engine"
+	"hivis/internal/health"
 	"hivis/internal/payload"
 	"hivis/publish/web"
 	"hivis/vision"
@@ -25,7 +26,12 @@ func (d *daemon) Cameras() []payload.Camera {
 			Codec: status.Codec, Width: status.Width, Height: status.Height, Unplayable: status.Unplayable,
 			Decoder: status.Decoder, DecoderWhy: status.DecoderWhy, Picture: string(camera.Latest().Picture),
 			Viewers: viewers.Viewers, Encodes: viewers.Encodes,
-			FPS: camera.Config.FPS, AnalysedFPS: tenths(d.rates.analysedFPS(i)), FramesAnalysed: stats.Analysed, FramesDropped: stats.Dropped,
+			FPS: camera.Config.FPS, FramesAnalysed: stats.Analysed, FramesDropped: stats.Dropped,
+			Asleep: status.Asleep, FramesDamaged: status.Damaged, Reconnects: status.Reconnects,
+		}
+		item.SourceFPS, item.DecodedFPS, item.AnalysedFPS = d.rates.fps(i)
+		if text, raised := d.health.Last(health.CameraOffline, item.Name); text != "" {
+			item.LastError, item.LastErrorTime = text, payload.Time(raised)
 		}
 		switch {
 		case item.Online:
@@ -42,7 +48,12 @@ func (d *daemon) Cameras() []payload.Camera {
 
 // System describes the daemon and its models.
 func (d *daemon) System() payload.System {
-	system := payload.System{Node: d.config.Node, Version: d.Version, BrokerConnected: d.publisher.Stats().Connected, Models: []payload.Model{}}
+	stored := d.store.Stats()
+	system := payload.System{
+		Node: d.config.Node, Version: d.Version, BrokerConnected: d.publisher.Stats().Connected, Models: []payload.Model{},
+		TimeZone: d.config.TimeZoneName(), Started: payload.Time(d.started), Broker: brokerName(d.config.MQTT), Outbox: stored.Outbox,
+		Store: payload.Store{Bytes: stored.Bytes, MaxBytes: int64(d.config.Store.MaxMB) << 20, FreeBytes: stored.FreeBytes, Revision: stored.Revision},
+	}
 	system.Health, _ = d.health.Report()
 	for _, stage := range d.stages() {
 		info, stats := stage.Info(), stage.Stats()

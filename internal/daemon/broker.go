@@ -33,6 +33,18 @@ func (d *daemon) newPublisher() (*mqtt.Publisher, error) {
 	return mqtt.New(options)
 }
 
+// brokerName holds no login.
+func brokerName(settings config.MQTT) string {
+	if settings.Broker == "" {
+		return "embedded"
+	}
+	address, err := settings.Broker.Parse()
+	if err != nil {
+		return ""
+	}
+	return address.Host
+}
+
 // publish runs the MQTT client, and the embedded broker under it if no other is set.
 func (d *daemon) publish(ctx context.Context) error {
 	if d.config.MQTT.Broker != "" {

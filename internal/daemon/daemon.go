@@ -42,6 +42,7 @@ type daemon struct {
 	health *health.List
 	fail   context.CancelCauseFunc
 
+	started   time.Time
 	cameras   []*pipeline.Camera
 	rates     *rates
 	store     *store.Store
@@ -56,7 +57,7 @@ type daemon struct {
 func Run(parent context.Context, options Options) error {
 	ctx, fail := context.WithCancelCause(parent)
 	defer fail(nil)
-	d := &daemon{Options: options, config: options.Loader.Config, log: options.Loader.Log, fail: fail}
+	d := &daemon{Options: options, config: options.Loader.Config, log: options.Loader.Log, fail: fail, started: time.Now()}
 	d.health = health.NewList(d.log)
 	err := d.run(ctx)
 	switch {

@@ -21,9 +21,10 @@ func (d *daemon) monitor(ctx context.Context) error {
 		for _, stage := range d.engine.Load().Stages {
 			d.health.Set(health.InferenceFailed, stage.Name, stage.Stats().Err)
 		}
-		stats := make([]pipeline.Stats, len(d.cameras))
+		stats := make([]frameCounts, len(d.cameras))
 		for i, camera := range d.cameras {
-			stats[i] = camera.Stats()
+			status := camera.Status()
+			stats[i] = frameCounts{camera.Stats(), status.Received, status.Frames}
 		}
 		d.health.Set(health.Overloaded, "", d.rates.add(stats))
 	}
@@ -48,19 +49,24 @@ const rateWindow = 10 // seconds
 
 var errOverloaded = errors.New("the box cannot keep up, and frames are being dropped; lower fps, or choose a smaller detector (hivis tune measures what it can carry)")
 
+type frameCounts struct {
+	pipeline.Stats
+	received, decoded uint64
+}
+
 // rates keeps each camera's counts for the last few seconds.
 type rates struct {
 	mu         sync.Mutex
-	history    [][]pipeline.Stats // oldest first
+	history    [][]frameCounts // oldest first
 	overloaded bool
 }
 
 func newRates(cameras int) *rates {
-	return &rates{history: [][]pipeline.Stats{make([]pipeline.Stats, cameras)}}
+	return &rates{history: [][]frameCounts{make([]frameCounts, cameras)}}
 }
 
 // add takes the counts of one more second, and says whether too many frames are being dropped.
-func (r *rates) add(now []pipeline.Stats) error {
+func (r *rates) add(now []frameCounts) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.history = append(r.history[max(len(r.history)-rateWindow, 0):], now)
@@ -77,9 +83,11 @@ func (r *rates) add(now []pipeline.Stats) error {
 	return nil
 }
 
-func (r *rates) analysedFPS(camera int) float64 {
+func (r *rates) fps(camera int) (received, decoded, analysed float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	seconds := len(r.history) - 1
-	return float64(r.history[seconds][camera].Analysed-r.history[0][camera].Analysed) / float64(max(seconds, 1))
+	then, now := r.history[0][camera], r.history[seconds][camera]
+	rate := func(frames uint64) float64 { return tenths(float64(frames) / float64(max(seconds, 1))) }
+	return rate(now.received - then.received), rate(now.decoded - then.decoded), rate(now.Analysed - then.Analysed)
 }

@@ -29,10 +29,10 @@ func TestOverloadComesAndGoesWithoutFlapping(t *testing.T) {
 		var err error
 		for range 2 * rateWindow {
 			total.Analysed, total.Dropped = total.Analysed+phase.analysed, total.Dropped+phase.dropped
-			err = r.add([]pipeline.Stats{total})
+			err = r.add([]frameCounts{{Stats: total}})
 		}
-		if (err != nil) != phase.overloaded || r.analysedFPS(0) != float64(phase.analysed) {
-			t.Errorf("%+v: %v at %v fps", phase, err, r.analysedFPS(0))
+		if _, _, fps := r.fps(0); (err != nil) != phase.overloaded || fps != float64(phase.analysed) {
+			t.Errorf("%+v: %v at %v fps", phase, err, fps)
 		}
 	}
 }

@@ -71,11 +71,25 @@ type List struct {
 
 	mu      sync.Mutex
 	faults  []Fault
+	pasts   map[faultKey]*past
 	changed chan struct{}
 }
 
+type faultKey struct {
+	code    Code
+	subject string
+}
+
+// past is what is remembered of a fault after it has gone.
+type past struct {
+	text   string
+	raised time.Time // when it last came, or changed its text
+}
+
 // NewList returns an empty list that logs each fault and each recovery once.
-func NewList(log *slog.Logger) *List { return &List{log: log, changed: make(chan struct{})} }
+func NewList(log *slog.Logger) *List {
+	return &List{log: log, pasts: map[faultKey]*past{}, changed: make(chan struct{})}
+}
 
 // Set raises a fault, or clears it if the cause is nil.
 func (l *List) Set(code Code, subject string, cause error) {
@@ -93,6 +107,7 @@ func (l *List) Set(code Code, subject string, cause error) {
 			index = len(l.faults)
 			l.faults = append(l.faults, Fault{Code: code, Subject: subject, Severity: code.severity(), Since: time.Now().UTC().Truncate(time.Second)})
 		}
+		l.pasts[faultKey{code, subject}] = &past{text: cause.Error(), raised: time.Now()}
 		fault := &l.faults[index]
 		if fault.Text = cause.Error(); time.Since(fault.logged) >= logPause {
 			fault.logged = time.Now()
@@ -101,6 +116,16 @@ func (l *List) Set(code Code, subject string, cause error) {
 	}
 	close(l.changed)
 	l.changed = make(chan struct{})
+}
+
+// Last returns a fault's latest text and its time, whether or not it has gone. The text is empty if it never came.
+func (l *List) Last(code Code, subject string) (text string, raised time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p := l.pasts[faultKey{code, subject}]; p != nil {
+		return p.text, p.raised
+	}
+	return "", time.Time{}
 }
 
 func (l *List) write(level slog.Level, message string, fault Fault) {

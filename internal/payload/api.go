@@ -28,6 +28,14 @@ type Camera struct {
 	AnalysedFPS    float64 `json:"analysed_fps"`
 	FramesAnalysed uint64  `json:"frames_analysed"`
 	FramesDropped  uint64  `json:"frames_dropped"`
+
+	SourceFPS     float64 `json:"source_fps"`
+	DecodedFPS    float64 `json:"decoded_fps"`
+	Asleep        bool    `json:"asleep"` // the view is empty and still, so only keyframes are decoded
+	FramesDamaged uint64  `json:"frames_damaged"`
+	Reconnects    uint64  `json:"reconnects"`
+	LastError     string  `json:"last_error,omitempty"` // why it was last offline
+	LastErrorTime string  `json:"last_error_time,omitempty"`
 }
 
 // Model says how a model runs.
@@ -53,4 +61,19 @@ type System struct {
 	Health          health.Report `json:"health"`
 	BrokerConnected bool          `json:"broker_connected"`
 	Models          []Model       `json:"models"`
+
+	TimeZone string         `json:"time_zone"` // its IANA name, or empty if that is not known
+	Started  string         `json:"started"`
+	Broker   string         `json:"broker"` // host:port, or "embedded"
+	Outbox   map[string]int `json:"outbox"` // messages waiting, by destination
+	Store    Store          `json:"store"`
+}
+
+// Store says how full data_dir is.
+type Store struct {
+	Bytes     int64 `json:"bytes"`
+	MaxBytes  int64 `json:"max_bytes"`
+	FreeBytes int64 `json:"free_bytes"` // on its disk
+	// Revision rises after each start, end, review or evidence of an incident is stored.
+	Revision int64 `json:"revision"`
 }

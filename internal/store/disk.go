@@ -86,6 +86,7 @@ func (s *Store) watchDisk() {
 		return
 	}
 	now := s.disk.space()
+	s.freeBytes.Store(now.free)
 	s.evidence.evict(now.margin() - now.free)
 	s.disk.holdReserve()
 	var low error

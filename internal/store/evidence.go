@@ -146,6 +146,7 @@ func (s *Store) SaveEvidence(id string, kind incident.Evidence, data []byte) err
 	}
 	if err == nil {
 		e.index(file, size)
+		s.revision.Add(1)
 	}
 	return err
 }

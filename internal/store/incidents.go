@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -75,10 +76,11 @@ func (s *Store) SetReview(id string, review Review, note *string) error {
 		if err != nil {
 			return err
 		}
-		if changed, err := result.RowsAffected(); err != nil || changed > 0 {
-			return err
+		if changed, err := result.RowsAffected(); err != nil || changed == 0 {
+			return cmp.Or(err, ErrNotFound)
 		}
-		return ErrNotFound
+		s.revision.Add(1)
+		return nil
 	})
 }
 

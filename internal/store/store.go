@@ -51,6 +51,8 @@ type Store struct {
 	database atomic.Pointer[database] // nil until the disk lets it be opened
 	wake     chan struct{}
 
+	revision, freeBytes atomic.Int64
+
 	// writing is held while the disk is written to, and guards the next fields. It is taken before mu.
 	writing   sync.Mutex
 	lock      *os.File
@@ -75,6 +77,7 @@ func newStore(options Options) *Store {
 		evidence: evidenceFolder{dir: filepath.Join(options.Dir, "evidence")}, wake: make(chan struct{}, 1),
 		backlog: newBacklog(), queues: map[string]*queue{}, settings: map[string]string{},
 	}
+	s.revision.Store(time.Now().UnixMilli()) // so that it rises across restarts too
 	for _, destination := range options.Destinations {
 		s.queues[destination] = &queue{limit: maxQueued, arrived: make(chan struct{}, 1)}
 	}
@@ -148,11 +151,16 @@ type Stats struct {
 	Bytes, DatabaseBytes, EvidenceBytes int64
 	// Unstored counts the starts and ends that wait for the disk, and Lost those for which the backlog had no room.
 	Unstored, Lost int
+	// FreeBytes is what the disk had left a few seconds ago.
+	FreeBytes int64
+	// Revision rises after each change to an incident is stored.
+	Revision int64
 }
 
 // Stats does not wait for the disk.
 func (s *Store) Stats() Stats {
 	stats := Stats{Outbox: map[string]int{}, Dropped: map[string]int{}, EvidenceBytes: s.evidence.bytes.Load()}
+	stats.FreeBytes, stats.Revision = s.freeBytes.Load(), s.revision.Load()
 	if db := s.database.Load(); db != nil {
 		stats.DatabaseBytes = db.bytes.Load()
 	}

@@ -147,6 +147,7 @@ func (s *Store) settle(b *batch) (more bool) {
 				pending.sent = append(pending.sent, d.row)
 			}
 		}
+		s.revision.Add(1)
 		s.announce(w.event, w.message)
 	}
 	clear(pending.events[:len(b.writes)])

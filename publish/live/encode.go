@@ -16,7 +16,10 @@ const (
 	keyframeGap   = 2 * time.Second
 )
 
-type encodeKey struct{ camera, codec string }
+type encodeKey struct {
+	camera *source
+	codec  string
+}
 
 // encode is a camera's video with the boxes drawn in, shared by all who watch it.
 type encode struct {
@@ -30,7 +33,7 @@ type encode struct {
 func (s *Server) encodeFor(ctx context.Context, v *viewer) *encode {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := encodeKey{v.name, v.codec}
+	key := encodeKey{v.camera, v.codec}
 	e := s.encodes[key]
 	if e == nil && len(s.encodes) >= s.options.MaxEncodes {
 		return nil
@@ -44,7 +47,7 @@ func (s *Server) encodeFor(ctx context.Context, v *viewer) *encode {
 			// A wall that stays open keeps its encode for ever, so one that fails must start again.
 			for retry := s.encodeRetry; running.Err() == nil; backoff.Sleep(running, retry.Next()) {
 				if err := e.run(running, v.camera, encoding{codec: v.codec, pixels: s.options.EncodePixels}); err != nil {
-					s.options.Log.Error("the live view cannot be encoded", "camera", key.camera, "error", err)
+					s.options.Log.Error("the live view cannot be encoded", "camera", key.camera.name, "error", err)
 				}
 			}
 		})

@@ -54,8 +54,10 @@ type Server struct {
 	options      Options
 	connectLimit time.Duration // for a viewer to complete its offer
 	encodeRetry  backoff.Backoff
+	darkroom     *darkroom
 
 	mu      sync.Mutex
+	cameras map[string]*source
 	viewers map[string]*viewer // by session id
 	encodes map[encodeKey]*encode
 	closed  bool
@@ -65,15 +67,50 @@ type Server struct {
 var (
 	errFull    = errors.New("too many viewers (live.max_viewers)")
 	errEncodes = errors.New("too many views are being encoded (live.max_encodes); H.264 without B-frames needs no encode")
+	errChanged = errors.New("the camera's settings have just changed")
 	errClosed  = errors.New("shutting down")
 )
 
 // NewServer returns a server with no viewers. It must be closed.
 func NewServer(options Options) *Server {
-	return &Server{
+	s := &Server{
 		options: options, connectLimit: 15 * time.Second, encodeRetry: backoff.Backoff{First: time.Second, Longest: time.Minute},
-		viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{},
+		viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}, darkroom: newDarkroom(),
 	}
+	s.SetCameras(options.Cameras)
+	return s
+}
+
+// source is a camera for as long as its settings stay the same.
+type source struct {
+	Camera
+	name   string
+	stills stills
+}
+
+// SetCameras replaces the cameras. Viewers of a camera whose value is unchanged carry on, and the others are ended.
+func (s *Server) SetCameras(cameras map[string]Camera) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sources := map[string]*source{}
+	for name, camera := range cameras {
+		if sources[name] = s.cameras[name]; sources[name] == nil || sources[name].Camera != camera {
+			sources[name] = &source{Camera: camera, name: name}
+		}
+	}
+	s.cameras = sources
+	for _, v := range s.viewers {
+		if v.camera != sources[v.camera.name] {
+			v.end()
+		}
+	}
+}
+
+// camera is nil if there is none of that name.
+func (s *Server) camera(name string) *source {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cameras[name]
 }
 
 // Close ends every session, and waits for them.
@@ -93,12 +130,12 @@ func (s *Server) Stats(camera string) Stats {
 	defer s.mu.Unlock()
 	var stats Stats
 	for _, v := range s.viewers {
-		if v.name == camera {
+		if v.camera.name == camera {
 			stats.Viewers++
 		}
 	}
 	for key := range s.encodes {
-		if key.camera == camera {
+		if key.camera.name == camera {
 			stats.Encodes++
 		}
 	}
@@ -107,13 +144,13 @@ func (s *Server) Stats(camera string) Stats {
 
 // hasEncodeFor counts the encodes of viewers who are still connecting too.
 func (s *Server) hasEncodeFor(v *viewer) bool {
-	needed := map[encodeKey]bool{{v.name, v.codec}: true}
+	needed := map[encodeKey]bool{{v.camera, v.codec}: true}
 	for _, other := range s.viewers {
 		if other.whyEncoded() != "" {
-			needed[encodeKey{other.name, other.codec}] = true
+			needed[encodeKey{other.camera, other.codec}] = true
 		}
 	}
-	return s.encodes[encodeKey{v.name, v.codec}] != nil || len(needed) <= s.options.MaxEncodes
+	return s.encodes[encodeKey{v.camera, v.codec}] != nil || len(needed) <= s.options.MaxEncodes
 }
 
 // admit starts a viewer's goroutine, which owns it from here on.
@@ -123,6 +160,8 @@ func (s *Server) admit(v *viewer) error {
 	switch {
 	case s.closed:
 		return errClosed
+	case v.camera != s.cameras[v.camera.name]:
+		return errChanged
 	case len(s.viewers) >= s.options.MaxViewers:
 		return errFull
 	case v.whyEncoded() != "" && !s.hasEncodeFor(v):

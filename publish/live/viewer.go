@@ -21,8 +21,8 @@ const (
 
 // viewer is one WebRTC session. It has its own track and queue, so a slow one holds up nobody.
 type viewer struct {
-	id, name  string
-	camera    Camera
+	id        string
+	camera    *source
 	codec     string
 	annotated bool
 
@@ -40,8 +40,8 @@ type viewer struct {
 	sent      time.Duration // the latest PTS
 }
 
-func newViewer(name string, camera Camera, codec string, annotated bool) *viewer {
-	v := &viewer{id: rand.Text(), name: name, camera: camera, codec: codec, annotated: annotated, connected: make(chan struct{}, 1)}
+func newViewer(camera *source, codec string, annotated bool) *viewer {
+	v := &viewer{id: rand.Text(), camera: camera, codec: codec, annotated: annotated, connected: make(chan struct{}, 1)}
 	v.ctx, v.end = context.WithCancel(context.Background())
 	v.payloader, v.sent = &codecs.H264Payloader{}, -time.Hour
 	if codec == vision.VP8 {

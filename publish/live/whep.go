@@ -18,6 +18,7 @@ const (
 // Handler serves /whep/<camera> and the sessions under it.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /video/{camera}/picture.jpg", s.picture)
 	mux.HandleFunc("POST /whep/{camera}", s.offer)
 	mux.HandleFunc("DELETE /whep/{camera}/{session}", s.hangUp)
 	mux.HandleFunc("OPTIONS /whep/{camera}", func(w http.ResponseWriter, _ *http.Request) {
@@ -32,8 +33,8 @@ func (s *Server) Handler() http.Handler {
 
 func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("camera")
-	camera, known := s.options.Cameras[name]
-	if !known {
+	camera := s.camera(name)
+	if camera == nil {
 		http.Error(w, "there is no such camera, or it gives out no video", http.StatusNotFound)
 		return
 	}
@@ -57,7 +58,7 @@ func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	annotated, _ := strconv.ParseBool(r.URL.Query().Get("annotated"))
-	v := newViewer(name, camera, codec, annotated)
+	v := newViewer(camera, codec, annotated)
 	answer, err := v.negotiate(r.Context(), s.options.Address, string(offer))
 	if err == nil {
 		err = s.admit(v)
@@ -77,7 +78,7 @@ func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
 }
 
 func refuse(w http.ResponseWriter, err error) {
-	if errors.Is(err, errFull) || errors.Is(err, errEncodes) || errors.Is(err, errClosed) {
+	if errors.Is(err, errFull) || errors.Is(err, errEncodes) || errors.Is(err, errClosed) || errors.Is(err, errChanged) {
 		w.Header().Set("Retry-After", "5")
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
@@ -89,7 +90,7 @@ func (s *Server) hangUp(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	v := s.viewers[r.PathValue("session")]
 	s.mu.Unlock()
-	if v == nil || v.name != r.PathValue("camera") {
+	if v == nil || v.camera.name != r.PathValue("camera") {
 		http.Error(w, "there is no such session", http.StatusNotFound)
 		return
 	}

@@ -4,6 +4,7 @@
  * @typedef {[number, number, number, number]} Box
  * @typedef {{track: number, box: Box, vest: "vest" | "no_vest" | "unknown", velocity: [number, number]}} Person
  * @typedef {{camera: string, rtp: number, width: number, height: number, people: Person[]}} Result
+ * @typedef {{name: string, rule: string, polygon?: number[][], trial?: boolean}} Zone
  */
 
 const KEPT = 64;
@@ -69,8 +70,9 @@ export class History {
  * Draws on a canvas that lies over a video of the same size, whose picture is fitted inside it.
  * @param {HTMLCanvasElement} canvas
  * @param {Result | null} result
+ * @param {Zone[]} zones
  */
-export function draw(canvas, result) {
+export function draw(canvas, result, zones) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const density = window.devicePixelRatio;
   if (canvas.width !== Math.round(width * density) || canvas.height !== Math.round(height * density)) {
@@ -89,6 +91,16 @@ export function draw(canvas, result) {
   context.font = `700 ${size}px system-ui, sans-serif`;
   context.textBaseline = "middle";
   context.lineWidth = 2;
+  for (const { name, polygon } of zones) {
+    if (!polygon) continue;
+    const points = polygon.map(([x, y]) => [origin[0] + x * result.width * scale, origin[1] + y * result.height * scale]);
+    context.strokeStyle = context.fillStyle = "#ffc24b";
+    context.beginPath();
+    for (const [x, y] of points) context.lineTo(x, y);
+    context.closePath();
+    context.stroke();
+    context.fillText(name, points[0][0] + 4, points[0][1] + size);
+  }
   /** @type {{text: string, style: typeof STYLES.vest, left: number, top: number, right: number}[]} */
   const labels = [];
   for (const person of result.people) {

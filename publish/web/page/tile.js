@@ -1,11 +1,10 @@
 // One camera on the wall: its video, its boxes and its counts.
 
-import { find, setText, showCounts } from "./dom.js";
 import { History, draw } from "./overlay.js";
 import { Session } from "./whep.js";
 
 /**
- * @typedef {import("./dom.js").Counts & {
+ * @typedef {{people: number, vest: number, no_vest: number, unknown: number} & {
  *   name: string, online: boolean, error?: string, codec: string, width: number, height: number,
  *   unplayable?: string, decoder?: string, picture?: string, armed: boolean, video: boolean,
  *   analysed_fps: number,
@@ -20,7 +19,31 @@ const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
 /** @type {Record<string, string>} */
 const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {Node[]} children
+ */
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {Element | null} element
+ * @param {string} text
+ */
+function setText(element, text) {
+  if (element && element.textContent !== text) element.textContent = text;
+}
+
 export class Tile {
+  /** @type {import("./overlay.js").Zone[]} */
+  #zones = [];
+  #counts = make("ul", "counts", ...[1, 2, 3, 4].map(() => make("li", "")));
   #history = new History();
   /** @type {number | undefined} the RTP timestamp of the frame on screen */
   #shown;
@@ -39,11 +62,16 @@ export class Tile {
 
   /** @param {string} name */
   constructor(name) {
-    const template = find(document, "#tile", HTMLTemplateElement);
-    this.element = find(document.importNode(template.content, true), ".tile", HTMLElement);
+    this.#video = Object.assign(make("video", ""), { autoplay: true, muted: true, playsInline: true });
+    this.#canvas = make("canvas", "");
+    const notice = make("div", "notice", make("strong", ""), make("span", ""));
+    this.element = make(
+      "section",
+      "tile",
+      make("div", "picture", this.#video, this.#canvas, notice),
+      make("div", "caption", make("div", "", make("h2", ""), make("p", "details")), this.#counts),
+    );
     this.element.dataset.camera = name;
-    this.#video = find(this.element, "video", HTMLVideoElement);
-    this.#canvas = find(this.element, "canvas", HTMLCanvasElement);
     this.#video.setAttribute("aria-label", `Live view of ${name}`);
     this.#setText("h2", name);
     this.#sight = new IntersectionObserver((entries) => (this.#inSight = entries.at(-1)?.isIntersecting ?? true));
@@ -73,7 +101,28 @@ export class Tile {
   }
 
   #draw() {
-    draw(this.#canvas, this.#shown === undefined ? null : this.#history.at(this.#shown));
+    draw(this.#canvas, this.#shown === undefined ? null : this.#history.at(this.#shown), this.#zones);
+  }
+
+  /** @param {import("./overlay.js").Zone[]} zones this camera's */
+  setZones(zones) {
+    this.#zones = zones;
+    this.#draw();
+  }
+
+  /** @param {Camera | null} camera */
+  #showCounts(camera) {
+    /** @type {["people" | "vest" | "no_vest" | "unknown", string][]} */
+    const kinds = [
+      ["people", camera?.people === 1 ? "person" : "people"],
+      ["vest", "vest"],
+      ["no_vest", "no vest"],
+      ["unknown", "unknown"],
+    ];
+    kinds.forEach(([kind, word], i) => {
+      this.#counts.children[i].className = camera?.[kind] ? `some ${kind}` : kind;
+      setText(this.#counts.children[i], `${camera?.[kind] ?? "–"} ${word}`);
+    });
   }
 
   /**
@@ -88,7 +137,7 @@ export class Tile {
   /** @param {Camera} camera */
   update(camera) {
     this.#keepSession(camera);
-    showCounts(find(this.element, ".counts", HTMLElement), camera.online ? camera : null);
+    this.#showCounts(camera.online ? camera : null);
     const details = [
       `${camera.width}×${camera.height} ${CODECS[camera.codec] ?? camera.codec}`,
       `${camera.analysed_fps.toFixed(1)} fps analysed`,
@@ -120,7 +169,7 @@ export class Tile {
   disconnect() {
     this.hangUp();
     this.#history.clear();
-    showCounts(find(this.element, ".counts", HTMLElement), null);
+    this.#showCounts(null);
     this.#setText(".details", "");
     this.#show("offline", "No connection to hivis", "");
   }
@@ -132,7 +181,13 @@ export class Tile {
     this.#lastFrame = -Infinity;
   }
 
+  /** The same as close. */
   remove() {
+    this.close();
+  }
+
+  /** Stops the video for good, and takes the tile off the page. */
+  close() {
     this.hangUp();
     this.#sight.disconnect();
     this.element.remove();
@@ -180,6 +235,6 @@ export class Tile {
    * @param {string} text
    */
   #setText(selector, text) {
-    setText(find(this.element, selector, HTMLElement), text);
+    setText(this.element.querySelector(selector), text);
   }
 }

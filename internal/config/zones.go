@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxZones   = 64
+	// MaxZones is how many one camera takes.
+	MaxZones   = 64
 	maxCorners = 256
 	// WholeView names the zone of a camera that has no other.
 	WholeView = "all"
@@ -44,26 +45,29 @@ func (p Polygon) shape() (shape vision.Polygon) {
 }
 
 func (l *loader) checkZones(at key, camera *Camera) {
-	if len(camera.Zones) > maxZones || len(camera.Masks) > maxZones {
-		l.refuse(at, "a camera takes at most %d zones, and as many masks", maxZones)
+	if len(camera.Zones) > MaxZones || len(camera.Masks) > MaxZones {
+		l.refuse(at, "a camera takes at most %d zones, and as many masks", MaxZones)
 	}
 	for i, mask := range camera.Masks {
 		l.checkPolygon(at.with("masks", i), mask)
 	}
 	names := map[string]bool{}
 	for i, zone := range camera.Zones {
-		at := at.with("zone", i)
-		l.checkName(at.with("name"), zone.Name, names)
-		l.checkChoice(at.with("rule"), zone.Rule, rules.VestRequired, rules.KeepOut, rules.Ignore)
-		l.checkTimeZone(at.with("time_zone"), zone.TimeZone)
-		if zone.Polygon != nil {
-			l.checkPolygon(at.with("polygon"), zone.Polygon)
-		} else if zone.Rule == rules.Ignore && zone.Schedule == nil {
-			l.refuse(at.with("polygon"), "it is missing, so the whole view would always be ignored")
-		}
-		if zone.Schedule != nil && len(zone.Schedule) == 0 {
-			l.refuse(at.with("schedule"), "it is empty; leave the key out for a zone that is always in force")
-		}
+		l.checkZone(at.with("zone", i), zone, names)
+	}
+}
+
+func (l *loader) checkZone(at key, zone Zone, taken map[string]bool) {
+	l.checkName(at.with("name"), zone.Name, taken)
+	l.checkChoice(at.with("rule"), zone.Rule, rules.VestRequired, rules.KeepOut, rules.Ignore)
+	l.checkTimeZone(at.with("time_zone"), zone.TimeZone)
+	if zone.Polygon != nil {
+		l.checkPolygon(at.with("polygon"), zone.Polygon)
+	} else if zone.Rule == rules.Ignore && zone.Schedule == nil {
+		l.refuse(at.with("polygon"), "it is missing, so the whole view would always be ignored")
+	}
+	if zone.Schedule != nil && len(zone.Schedule) == 0 {
+		l.refuse(at.with("schedule"), "it is empty; leave the key out for a zone that is always in force")
 	}
 }
 

@@ -2,12 +2,14 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"hivis/internal/health"
 	"hivis/internal/pipeline"
 	"hivis/internal/store"
+	"hivis/internal/zones"
 	"hivis/publish/live"
 	"hivis/publish/mqtt"
 	"hivis/publish/web"
@@ -46,6 +49,7 @@ type daemon struct {
 	cameras   []*pipeline.Camera
 	rates     *rates
 	store     *store.Store
+	zones     *zones.Book
 	publisher *mqtt.Publisher
 	live      *live.Server
 	web       *web.Server
@@ -152,6 +156,14 @@ func (d *daemon) assemble(page netip.AddrPort) (err error) {
 			views[c.Name] = camera
 		}
 	}
+	d.zones = zones.NewBook(filepath.Join(cmp.Or(d.StoreDir, d.config.DataDir), zones.FileName), d.health, func(settings config.Camera) {
+		for _, camera := range d.cameras {
+			if camera.Config.Name == settings.Name {
+				camera.SetRules(settings)
+			}
+		}
+	})
+	d.zones.SetCameras(d.config.Cameras)
 	d.rates = newRates(len(d.cameras))
 
 	if d.live, err = d.newLive(page, views); err != nil {

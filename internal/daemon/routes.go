@@ -13,5 +13,8 @@ func (d *daemon) routes() map[string]http.Handler {
 	for _, path := range []string{"incidents", "incidents/", "report", "report/", "labels.zip", "openapi"} {
 		routes["/api/v1/"+path] = stored
 	}
+	for _, path := range []string{"zones", "zones/", "zones.toml"} {
+		routes["/api/v1/"+path] = d.zones.Handler()
+	}
 	return routes
 }

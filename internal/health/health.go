@@ -36,10 +36,14 @@ const (
 	WebhookFailing  Code = "webhook_failing"
 	EvidenceFailed  Code = "evidence_failed"
 	EmbeddedBroker  Code = "embedded_broker"
+	ZonesUnread     Code = "zones_unread"
+	ReloadFailed    Code = "reload_failed"
+	RestartNeeded   Code = "restart_needed"
+	Stalled         Code = "stalled"
 )
 
 func (c Code) severity() Severity {
-	if c == ModelsLoading || c == InferenceFailed {
+	if c == ModelsLoading || c == InferenceFailed || c == Stalled {
 		return Critical
 	}
 	return Warning

@@ -33,6 +33,7 @@ const (
 	Crash        Reason = "crash"         // it was found open at the next start
 	Disarmed     Reason = "disarmed"      // by a command, or by the zone's schedule
 	Recovered    Reason = "recovered"     // the camera is well again
+	Reconfigured Reason = "reconfigured"  // its zone or its camera was changed or removed
 	FootageEnded Reason = "footage_ended" // only in a replay
 )
 

@@ -12,6 +12,7 @@ import (
 const tallyEvery = 10 * time.Second
 
 func (l *loop) moment(at time.Time) rules.Moment {
+	l.followRules()
 	l.rules.Arm(l.Armed())
 	return rules.Moment{At: at.Sub(l.Epoch), Wall: at}
 }

@@ -50,6 +50,8 @@ type Moment struct {
 // Rules is one camera's state. Each step returns the incidents that it started or ended.
 type Rules struct {
 	options  Options
+	revised  *Options // for the next step
+	source   any      // of the latest options
 	zones    []*zoneState
 	disarmed bool
 	births   map[int]sighting // of recent tracks
@@ -68,12 +70,8 @@ type sighting struct{ first, last time.Duration }
 
 // New returns rules that are armed.
 func New(options Options) *Rules {
-	r := &Rules{options: options, births: map[int]sighting{}}
-	for _, zone := range options.Zones {
-		if zone.Rule != Ignore {
-			r.zones = append(r.zones, &zoneState{Zone: zone, rules: r})
-		}
-	}
+	r := &Rules{births: map[int]sighting{}}
+	r.adopt(options)
 	return r
 }
 
@@ -187,6 +185,10 @@ func (r *Rules) advance(now Moment) (elapsed time.Duration) {
 		elapsed = now.At - r.now.At
 	}
 	r.started, r.now, r.changes = true, now, nil
+	if r.revised != nil {
+		r.adopt(*r.revised)
+		r.revised = nil
+	}
 	if r.disarmed {
 		r.endAll(incident.Disarmed)
 	}

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [peers, gpu]
+  build-tags: [peers, gpu, soak, qemu]
 linters:
   enable: [bodyclose, copyloopvar, errorlint, gocritic, nilerr, revive, unconvert, unparam]
   settings:

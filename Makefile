@@ -1,13 +1,14 @@
 # make run and make test install what they need. See docs/install.md for the variables.
 
 PREFIX ?= /usr/local
+DURATION ?= 45m
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO_TEST := go test -race -parallel 8 -timeout 30m $(TESTFLAGS)
 
 export ORT_LIBRARY ORT_BUILD
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run build setup gpu-libs test test-setup test-peers test-gpu bench lint install clean
+.PHONY: run build setup gpu-libs test test-setup test-peers test-gpu test-arm64 soak bench lint install uninstall deb arm64 clean
 .NOTPARALLEL:
 
 run: build share/hivis/vtest.avi
@@ -16,6 +17,7 @@ run: build share/hivis/vtest.avi
 build: setup
 	@[ -e bin/hivis ] || echo "Building. The first time takes a few minutes."
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/hivis ./cmd/hivis
+	@scripts/licences.sh bin/hivis >bin/go-modules.txt
 
 setup:
 	@go version | grep -qE 'go1\.(2[1-9]|[3-9][0-9])' || { echo "hivis needs Go 1.21 or later, which fetches the newer Go that it is written in: https://go.dev/doc/install"; exit 1; }
@@ -36,14 +38,24 @@ test-setup: build share/hivis/vtest.avi
 test: test-setup
 	$(GO_TEST) -p 1 ./...
 
-# Against MediaMTX, Triton, the makers' own Python packages, the real hub and the GPU build's option parser. It downloads gigabytes.
+# Against MediaMTX, Triton, the makers' own Python packages, the real hub, the GPU build's option parser and dpkg. It downloads gigabytes.
 test-peers: test-setup
+	@scripts/packages.sh deb
+	@scripts/packages.sh package-test
 	@scripts/peers.sh .tools
 	@scripts/mediamtx.sh .tools/mediamtx
-	$(GO_TEST) -p 1 -tags peers ./test/peers ./test/cameras
+	$(GO_TEST) -p 1 -tags peers $$(grep -rlE '^//go:build.*\bpeers\b' --include '*_test.go' ./test | xargs dirname | sort -u)
 
 test-gpu: test-setup
 	$(GO_TEST) -tags gpu ./test/gpu
+
+# The arm64 build under qemu-user, beside this box's own.
+test-arm64: test-setup arm64
+	$(GO_TEST) -count 1 -v -tags qemu ./test/qemu
+
+# Eight cameras, with viewers, reloads and faults, for DURATION. Its output ends with a summary.
+soak: test-setup
+	go test -count 1 -v -timeout 0 -tags soak ./test/soak -duration $(DURATION)
 
 # hivis beside its peer and its floor: docs/performance.md
 bench: test-setup
@@ -53,18 +65,16 @@ lint: build
 	@scripts/lint.sh
 
 # Run make build first, as yourself.
-install:
-	install -D bin/hivis $(DESTDIR)$(PREFIX)/bin/hivis
-	mkdir -p $(DESTDIR)$(PREFIX)/lib/hivis $(DESTDIR)$(PREFIX)/lib/systemd/system
-	cp -RL --remove-destination lib/hivis/. $(DESTDIR)$(PREFIX)/lib/hivis
-	sed 's|/usr/local/|$(PREFIX)/|' systemd/hivis.service >$(DESTDIR)$(PREFIX)/lib/systemd/system/hivis.service
-	install -D -m 644 systemd/hivis.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/hivis.conf
-	[ -e $(DESTDIR)/etc/hivis/hivis.toml ] || install -D -m 640 configs/hivis.toml $(DESTDIR)/etc/hivis/hivis.toml
-ifeq ($(DESTDIR),)
-	systemd-sysusers $(PREFIX)/lib/sysusers.d/hivis.conf
-	chgrp hivis /etc/hivis/hivis.toml
-	[ ! -d /run/systemd/system ] || systemctl daemon-reload
-endif
+install uninstall:
+	PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/install.sh $@
+
+deb: build
+	@scripts/packages.sh deb
+	scripts/deb.sh dist
+
+# For arm64 boxes with this box's distribution. A Jetson builds its own: docs/install.md
+arm64: setup
+	scripts/arm64.sh dist/arm64 $(VERSION)
 
 clean:
-	rm -rf bin lib share .tools
+	rm -rf bin lib share dist .tools

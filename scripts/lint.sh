@@ -13,7 +13,7 @@ npm ci --silent --no-audit --no-fund
 
 set -x
 go mod tidy -diff
-go vet -tags peers,gpu ./...
+go vet -tags peers,gpu,soak,qemu ./...
 .tools/bin/golangci-lint run
 .tools/lint/bin/ruff check
 .tools/lint/bin/ruff format --check
@@ -21,11 +21,14 @@ go vet -tags peers,gpu ./...
 node_modules/.bin/eslint .
 node_modules/.bin/prettier --check --print-width 120 'publish/web/page/*.{js,css,html}'
 node_modules/.bin/tsc
-shellcheck .ci/run scripts/*.sh
+shellcheck .ci/run scripts/*.sh packaging/debian/{postinst,prerm,postrm}
 
 # The unit is checked as installed, since the check looks for its program.
 staged=$(mktemp -d)
 trap 'rm -rf "$staged"' EXIT
 sed "s|/usr/local/bin/hivis|$PWD/bin/hivis|" systemd/hivis.service >"$staged/hivis.service"
-complaints=$(systemd-analyze verify "$staged/hivis.service" 2>&1 | grep -F hivis.service || true)
+complaints=$(systemd-analyze verify --man=no "$staged/hivis.service" 2>&1 | grep -F hivis.service || true)
 [ -z "$complaints" ]
+systemd-analyze security --offline=true --threshold=30 "$staged/hivis.service" | tail -n 1 # in tenths
+
+lintian --allow-root --fail-on error,warning "$(DPKG_DEB_COMPRESSOR_TYPE=none scripts/deb.sh "$staged")"

@@ -6,7 +6,7 @@ set -euo pipefail
 folder=${1:?usage: onnxruntime.sh FOLDER}
 root=${SYSROOT:-} # tests describe other boxes with it
 version=1.22.0
-arch=$(uname -m)
+arch=${ORT_ARCH:-$(uname -m)} # another, for a cross-build
 
 has_nvidia_gpu() {
 	local device

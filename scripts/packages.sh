@@ -1,15 +1,21 @@
 #!/usr/bin/env bash
-# Installs the missing system packages of a group: build, test or lint.
+# Installs the missing system packages of a group. With --list, it only names the group's packages.
 set -euo pipefail
+
+list=
+[ "${1:-}" != --list ] || { list=yes && shift; }
+libraries=(libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libopencv-dev libgstreamer-plugins-base1.0-dev)
 
 # shellcheck source=/dev/null
 distribution=$(. /etc/os-release && echo "$ID")
 
-case "${1:?usage: packages.sh build|test|lint}" in
+case "${1:?usage: packages.sh [--list] libraries|build|deb|arm64|test|package-test|lint}" in
+libraries) wanted=("${libraries[@]}") ;;
+deb) wanted=(binutils dpkg-dev) ;;
+arm64) wanted=(g++-aarch64-linux-gnu qemu-user) ;;
+package-test) wanted=(fish man-db procps systemd zsh) ;;
 build)
-	wanted=(ca-certificates g++ pkg-config python3-pip unzip
-		libavcodec-dev libavformat-dev libavutil-dev libswscale-dev libopencv-dev
-		libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good)
+	wanted=(ca-certificates g++ pkg-config python3-pip unzip "${libraries[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good)
 	[ ! -e /etc/nv_tegra_release ] || wanted+=(gstreamer1.0-plugins-bad) # the parsers before Jetson's decoder
 	;;
 test)
@@ -19,7 +25,7 @@ test)
 	fi
 	;;
 lint)
-	wanted=(python3-venv shellcheck systemd)
+	wanted=(binutils dpkg-dev lintian python3-venv shellcheck systemd)
 	command -v npm >/dev/null || wanted+=(npm)
 	;;
 *)
@@ -27,6 +33,7 @@ lint)
 	exit 2
 	;;
 esac
+[ -z "$list" ] || { echo "${wanted[*]}" && exit; }
 
 if ! command -v dpkg-query >/dev/null; then
 	echo "This is not Debian or Ubuntu. Continuing as if the equivalents of these are installed: ${wanted[*]}" >&2

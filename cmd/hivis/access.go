@@ -1,3 +1,185 @@
 package main
 
-type accessCommands struct{}
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"hivis/internal/access"
+	"hivis/internal/config"
+)
+
+type accessCommands struct {
+	User struct {
+		Add    userAddCommand    `cmd:"" help:"Add a user. The password is asked for, or read from standard input."`
+		Passwd userPasswdCommand `cmd:"" help:"Set a user's password, and end their sessions."`
+		Role   userRoleCommand   `cmd:"" help:"Change a user's role."`
+		Remove userRemoveCommand `cmd:"" help:"Remove a user, and end their sessions."`
+		List   userListCommand   `cmd:"" help:"List the users."`
+	} `cmd:"" help:"Manage who may log in to the page."`
+	Token struct {
+		Add    tokenAddCommand    `cmd:"" help:"Make a token, and print it this once."`
+		Remove tokenRemoveCommand `cmd:"" help:"Remove a token, and end its streams."`
+		List   tokenListCommand   `cmd:"" help:"List the tokens' names."`
+	} `cmd:"" help:"Manage the bearer tokens of programs."`
+}
+
+// installedConfig is for commands about the daemon of this box, which is usually the service.
+type installedConfig struct {
+	Config string `short:"c" placeholder:"FILE" help:"The daemon's configuration. The default is /etc/hivis/hivis.toml, if it exists."`
+}
+
+// path is empty if there is no file, as for hivis demo.
+func (i installedConfig) path() string {
+	if _, err := os.Stat(config.ServiceFile); i.Config == "" && !errors.Is(err, fs.ErrNotExist) {
+		return config.ServiceFile
+	}
+	return i.Config
+}
+
+func (i installedConfig) dataDir() (string, error) {
+	if i.path() == "" {
+		return config.Default().DataDir, nil
+	}
+	return config.DataDirOf(i.path())
+}
+
+func (i installedConfig) accounts() (access.Accounts, error) {
+	folder, err := i.dataDir()
+	if err != nil {
+		return access.Accounts{}, err
+	}
+	accounts, err := access.Read(folder)
+	return accounts, suggestSudo(err)
+}
+
+// edit names the file, so that a change to the wrong daemon's accounts is noticed.
+func (i installedConfig) edit(t terminal, done string, change func(*access.Accounts) error) error {
+	folder, err := i.dataDir()
+	if err != nil {
+		return err
+	}
+	if err := access.Edit(folder, change); err != nil {
+		return suggestSudo(err)
+	}
+	fmt.Fprintf(t.stderr, "%s, in %s. No restart is needed.\n", done, access.File(folder))
+	return nil
+}
+
+// editPassword tries the change on a copy first, so that nobody types a password twice for a name that is refused.
+func (i installedConfig) editPassword(t terminal, done string, change func(*access.Accounts, access.Password) error) error {
+	trial, err := i.accounts()
+	if err == nil {
+		err = change(&trial, access.Password{})
+	}
+	if err != nil {
+		return err
+	}
+	password, err := readPassword(t, os.Stdin)
+	if err != nil {
+		return err
+	}
+	return i.edit(t, done, func(a *access.Accounts) error { return change(a, password) })
+}
+
+func suggestSudo(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w; run this with sudo, or as the daemon's user", err)
+	}
+	return err
+}
+
+type namedAccount struct {
+	Name string `arg:""`
+	installedConfig
+}
+
+type newAccount struct {
+	namedAccount
+	Role access.Role `enum:"viewer,admin" default:"viewer" help:"A viewer watches and reads. An admin also reviews incidents, draws zones and submits images."`
+}
+
+type userAddCommand struct{ newAccount }
+
+func (c userAddCommand) Run(t terminal) error {
+	return c.editPassword(t, fmt.Sprintf("Added %s as %s", c.Name, c.Role), func(a *access.Accounts, password access.Password) error {
+		return a.AddUser(c.Name, c.Role, password)
+	})
+}
+
+type userPasswdCommand struct{ namedAccount }
+
+func (c userPasswdCommand) Run(t terminal) error {
+	return c.editPassword(t, "Set the password of "+c.Name, func(a *access.Accounts, password access.Password) error {
+		return a.SetPassword(c.Name, password)
+	})
+}
+
+type userRoleCommand struct {
+	namedAccount
+	Role access.Role `arg:"" enum:"viewer,admin" help:"viewer or admin."`
+}
+
+func (c userRoleCommand) Run(t terminal) error {
+	return c.edit(t, fmt.Sprintf("Set the role of %s to %s", c.Name, c.Role), func(a *access.Accounts) error { return a.SetRole(c.Name, c.Role) })
+}
+
+type userRemoveCommand struct{ namedAccount }
+
+func (c userRemoveCommand) Run(t terminal) error {
+	return c.edit(t, "Removed "+c.Name, func(a *access.Accounts) error { return a.RemoveUser(c.Name) })
+}
+
+type userListCommand struct{ installedConfig }
+
+func (c userListCommand) Run(t terminal) error {
+	accounts, err := c.accounts()
+	if err != nil {
+		return err
+	}
+	return printAccounts(t, "PASSWORD SET", accounts.ListUsers())
+}
+
+type tokenAddCommand struct{ newAccount }
+
+func (c tokenAddCommand) Run(t terminal) error {
+	var token string
+	err := c.edit(t, fmt.Sprintf("Added the token %s as %s", c.Name, c.Role), func(a *access.Accounts) (err error) {
+		token, err = a.AddToken(c.Name, c.Role)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(t.stderr, "Keep it now, as it cannot be shown again:")
+	_, err = fmt.Fprintln(t.stdout, token)
+	return err
+}
+
+type tokenRemoveCommand struct{ namedAccount }
+
+func (c tokenRemoveCommand) Run(t terminal) error {
+	return c.edit(t, "Removed the token "+c.Name, func(a *access.Accounts) error { return a.RemoveToken(c.Name) })
+}
+
+type tokenListCommand struct{ installedConfig }
+
+func (c tokenListCommand) Run(t terminal) error {
+	accounts, err := c.accounts()
+	if err != nil {
+		return err
+	}
+	return printAccounts(t, "MADE", accounts.ListTokens())
+}
+
+func printAccounts(t terminal, dateHeading string, accounts []access.Account) error {
+	table := tabwriter.NewWriter(t.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "NAME\tROLE\t%s\n", dateHeading)
+	for _, account := range accounts {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", account.Name, account.Role, account.Set.Local().Format(time.DateOnly))
+	}
+	return table.Flush()
+}

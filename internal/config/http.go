@@ -20,4 +20,24 @@ func (l *loader) checkHTTP(at key, h *HTTP) {
 	if _, err := ListenAddress(h.Listen); err != nil {
 		l.refuse(at.with("listen"), "%v", err)
 	}
+	pair := TLS{CertFile: h.CertFile, KeyFile: h.KeyFile}
+	l.checkTLS(at, &pair)
+	h.CertFile, h.KeyFile = pair.CertFile, pair.KeyFile
+}
+
+// OnLoopback reports that only this machine can connect.
+func (h HTTP) OnLoopback() bool {
+	address, _ := ListenAddress(h.Listen)
+	return address.Addr().IsLoopback()
+}
+
+// NeedsLogin reports that everyone must log in.
+func (h HTTP) NeedsLogin() bool { return h.AlwaysLogin || !h.OnLoopback() }
+
+// Scheme starts the page's address.
+func (h HTTP) Scheme() string {
+	if h.CertFile != "" {
+		return "https://"
+	}
+	return "http://"
 }

@@ -6,9 +6,13 @@ import (
 	"net/netip"
 	"os"
 
+	"hivis/internal/access"
 	"hivis/internal/config"
+	"hivis/internal/health"
 	"hivis/publish/web"
 )
+
+const accessFault health.Code = "access"
 
 func (d *daemon) listen() (net.Listener, error) {
 	address, err := config.ListenAddress(d.config.HTTP.Listen)
@@ -22,17 +26,25 @@ func (d *daemon) listen() (net.Listener, error) {
 	return listener, nil
 }
 
-func (d *daemon) scheme() string { return "http://" }
+func (d *daemon) scheme() string { return d.config.HTTP.Scheme() }
 
 func (d *daemon) newWeb(netip.AddrPort) (*web.Server, error) {
 	http := d.config.HTTP
 	host, _ := os.Hostname()
-	hosts := append([]string{host, host + ".local"}, http.Hosts...)
-	if d.config.PublicURL != "" {
-		hosts = append(hosts, d.config.PublicURL)
-	}
-	return web.NewServer(web.Options{
-		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Routes: d.routes(), Hosts: hosts,
+	options := web.Options{
+		Backend: d, WHEP: d.live.Handler(), Metrics: d.metrics(), Routes: d.routes(), Log: d.log,
+		Hosts: append([]string{host, host + ".local"}, http.Hosts...), PublicURL: d.config.PublicURL,
 		Limits: web.Limits{MaxBytes: int64(http.AnalyzeMaxMB) << 20, PerSecond: http.AnalyzePerSecond, Concurrency: http.AnalyzeConcurrency},
-	}), nil
+		Node:   d.config.Node, Keeper: access.NewKeeper(d.config.DataDir), Login: http.NeedsLogin(),
+		Report: func(subject string, fault error) { d.health.Set(accessFault, subject, fault) },
+	}
+	if http.CertFile != "" {
+		var err error
+		if options.Certificate, err = web.LoadCertificate(http.CertFile, http.KeyFile); err != nil {
+			return nil, err
+		}
+	} else if !http.OnLoopback() {
+		d.log.Warn("passwords and pictures cross the network unencrypted; set http.cert_file and http.key_file")
+	}
+	return web.NewServer(options), nil
 }

@@ -3,28 +3,19 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"embed"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
-
+	"hivis/internal/access"
 	"hivis/internal/payload"
 )
 
-//go:embed page
-var page embed.FS
-
-const (
-	maxConnections = 512
-	requestLimit   = 30 * time.Second
-)
+const requestLimit = 30 * time.Second
 
 // Backend is what the routes show.
 type Backend interface {
@@ -49,8 +40,18 @@ type Options struct {
 	// Routes are those that other packages serve, by pattern.
 	Routes map[string]http.Handler
 	// Hosts are the names that the server answers to, besides localhost and IP addresses.
-	Hosts  []string
-	Limits Limits
+	Hosts     []string
+	PublicURL string
+	Limits    Limits
+
+	Node   string // names the cookie
+	Keeper *access.Keeper
+	// Login is demanded of every request. Without it, only those that come through a proxy need one.
+	Login       bool
+	Certificate *Certificate // nil for plain HTTP
+	// Report is told what is wrong with "logins" or the "certificate", and nil when nothing is.
+	Report func(subject string, fault error)
+	Log    *slog.Logger
 }
 
 // Server is the HTTP side of the daemon.
@@ -58,22 +59,42 @@ type Server struct {
 	options Options
 	events  hub
 	gate    *gate
+	streams streams
 }
 
 // NewServer returns a server that is not yet listening.
 func NewServer(options Options) *Server {
+	options.Log = cmp.Or(options.Log, slog.Default())
 	return &Server{options: options, gate: newGate(options.Limits)}
 }
 
-// Handler has every route.
-func (s *Server) Handler() http.Handler {
-	backend := s.options.Backend
-	files, _ := fs.Sub(page, "page") // the folder is embedded, so it is there
-	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", http.FileServerFS(files))
-	mux.Handle("GET /page/{file}", http.FileServerFS(page))
-	mux.Handle("/whep/", s.options.WHEP)
-	mux.Handle("/video/", s.options.WHEP)
+// routeTable is a mux that can list its patterns, so that a test can try the guard of each.
+type routeTable struct {
+	*http.ServeMux
+	patterns []string
+}
+
+func (t *routeTable) Handle(pattern string, handler http.Handler) {
+	t.patterns = append(t.patterns, pattern)
+	t.ServeMux.Handle(pattern, handler)
+}
+
+func (t *routeTable) HandleFunc(pattern string, handler http.HandlerFunc) { t.Handle(pattern, handler) }
+
+// Handler has every route, behind the guard.
+func (s *Server) Handler() http.Handler { return s.guard(s.routes().ServeMux) }
+
+func (s *Server) routes() *routeTable {
+	backend, files := s.options.Backend, newAssets(page)
+	mux := &routeTable{ServeMux: http.NewServeMux()}
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { files.serve(w, r, "page/index.html") })
+	mux.HandleFunc("GET /page/{file...}", func(w http.ResponseWriter, r *http.Request) { files.serve(w, r, "page/"+r.PathValue("file")) })
+	mux.HandleFunc("GET /login", s.showLogin)
+	mux.HandleFunc("POST /login", s.logIn)
+	mux.HandleFunc("GET /api/v1/session", s.showSession)
+	mux.HandleFunc("DELETE /api/v1/session", s.logOut)
+	mux.Handle(whepRoutes, s.options.WHEP)
+	mux.Handle(videoRoutes, s.options.WHEP)
 	for pattern, handler := range s.options.Routes {
 		mux.Handle(pattern, handler)
 	}
@@ -86,42 +107,21 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("GET /api/v1/system", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, backend.System())
 	})
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		report, status := backend.System().Health, http.StatusOK
-		if report.Status == "failing" {
-			status = http.StatusServiceUnavailable
-		}
-		writeJSON(w, status, report)
-	})
-	return guard(s.options.Hosts, mux)
+	mux.HandleFunc("GET /healthz", s.showHealth)
+	return mux
 }
 
-// Serve answers on the listener until the context ends.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler:     s.Handler(),
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		ErrorLog:    slog.NewLogLogger(slog.Default().Handler(), slog.LevelError),
-
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestLimit, WriteTimeout: 2 * requestLimit,
-		IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+// showHealth keeps the faults from a stranger, since they name cameras and addresses.
+func (s *Server) showHealth(w http.ResponseWriter, r *http.Request) {
+	report, status := s.options.Backend.System().Health, http.StatusOK
+	if report.Status == "failing" {
+		status = http.StatusServiceUnavailable
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
+	if callerOf(r).Role == "" {
+		writeJSON(w, status, map[string]string{"status": report.Status})
+		return
 	}
-	grace, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close() // whoever is still sending is cut off
-	}
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	writeJSON(w, status, report)
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {

@@ -3,14 +3,17 @@ package web
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
+	"hivis/internal/access"
 	"hivis/internal/health"
 	"hivis/internal/payload"
 	"hivis/internal/testkit"
@@ -44,6 +47,7 @@ func newServer(backend fakeBackend, perSecond float64) *Server {
 	return NewServer(Options{
 		Backend: backend, WHEP: says("whep"), Metrics: says("metrics"), Hosts: []string{"box.example"},
 		Limits: Limits{MaxBytes: 1 << 20, PerSecond: perSecond, Concurrency: 2},
+		Node:   "edge", Keeper: access.NewKeeper(os.DevNull), Report: func(string, error) {}, Log: slog.New(slog.DiscardHandler),
 	})
 }
 
@@ -70,7 +74,7 @@ func expect(t *testing.T, response *httptest.ResponseRecorder, status int, text 
 func TestRoutes(t *testing.T) {
 	s := newServer(fakeBackend{}, 50)
 	for route, text := range map[string]string{
-		"GET /": "<html", "GET /page/wall.js": "import", "POST /whep/gate": "whep", "DELETE /whep/gate/1": "whep", "GET /metrics": "metrics",
+		"GET /": "<html", "GET /page/tile.js": "import", "POST /whep/gate": "whep", "DELETE /whep/gate/1": "whep", "GET /metrics": "metrics",
 		"GET /api/v1/cameras": `{"items":[{"name":"gate","online":true,"people":0`, "GET /api/v1/system": `"node":"edge"`,
 	} {
 		expect(t, ask(s, route, nil), 200, text)
@@ -78,7 +82,7 @@ func TestRoutes(t *testing.T) {
 	for route, status := range map[string]int{"GET /page/": 404, "GET /server.go": 404, "GET /api/v1/analyze": 405, "POST /healthz": 405} {
 		expect(t, ask(s, route, nil), status, "")
 	}
-	header := ask(s, "GET /page/wall.js", nil).Header()
+	header := ask(s, "GET /page/tile.js", nil).Header()
 	if !strings.Contains(header.Get("Content-Type"), "javascript") || !strings.Contains(header.Get("Content-Security-Policy"), "frame-ancestors 'none'") {
 		t.Errorf("the headers are %v", header)
 	}
@@ -93,7 +97,7 @@ func TestHealthzFailsOnlyWhenNothingIsAnalysed(t *testing.T) {
 func TestOnlyKnownHostNamesAreAnswered(t *testing.T) {
 	s := newServer(fakeBackend{}, 50)
 	for _, host := range []string{"localhost", "LOCALHOST:80", "127.0.0.2:8080", "[::1]:8080", "[::1]", "Box.Example.:8080"} {
-		expect(t, ask(s, "GET /api/v1/cameras", nil, "Host", host), 200, "gate")
+		expect(t, ask(s, "GET /healthz", nil, "Host", host), 200, "status")
 	}
 	for _, host := range []string{"other.example", "box.example.other.example", "127.0.0.1.other.example:8080"} {
 		expect(t, ask(s, "GET /api/v1/cameras", nil, "Host", host), 403, "http.hosts")
@@ -104,7 +108,7 @@ func TestAHostMayBeListedAsItStandsInTheAddressBar(t *testing.T) {
 	for _, listed := range []string{"box.example:8080", "https://box.example/", "box.example."} {
 		s := newServer(fakeBackend{}, 50)
 		s.options.Hosts = []string{listed}
-		expect(t, ask(s, "GET /api/v1/cameras", nil, "Host", "box.example:8080"), 200, "gate")
+		expect(t, ask(s, "GET /healthz", nil, "Host", "box.example:8080"), 200, "status")
 	}
 }
 

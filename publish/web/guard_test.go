@@ -1,0 +1,206 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"hivis/internal/access"
+	"hivis/internal/testkit"
+)
+
+const password = "correct horse"
+
+var hashed = sync.OnceValue(func() access.Password { return testkit.Must(access.NewPassword(password)) })
+
+// guarded is a server that demands logins. Each role has a user and a token of the role's name.
+type guarded struct {
+	*Server
+	t       *testing.T
+	dataDir string
+	tokens  map[access.Role]string // as Authorization headers
+}
+
+func newGuarded(t *testing.T) guarded {
+	g := guarded{newServer(fakeBackend{status: "ok"}, 1000), t, t.TempDir(), map[access.Role]string{}}
+	g.options.Login, g.options.Keeper = true, access.NewKeeper(g.dataDir)
+	for _, role := range []access.Role{access.Viewer, access.Admin} {
+		g.edit(func(a *access.Accounts) error {
+			g.tokens[role] = "Bearer " + testkit.Must(a.AddToken(string(role), role))
+			return a.AddUser(string(role), role, hashed())
+		})
+	}
+	return g
+}
+
+func (g guarded) edit(change func(*access.Accounts) error) {
+	g.t.Helper()
+	if err := access.Edit(g.dataDir, change); err != nil {
+		g.t.Fatal(err)
+	}
+}
+
+func (g guarded) post(path, name, password string, headers ...string) *httptest.ResponseRecorder {
+	form := url.Values{"user": {name}, "password": {password}}.Encode()
+	return ask(g.Server, "POST "+path, strings.NewReader(form), append(headers, "Content-Type", "application/x-www-form-urlencoded")...)
+}
+
+// cookie logs in, and returns a Cookie header.
+func (g guarded) cookie(name string) string {
+	g.t.Helper()
+	answer := g.post("/login", name, password)
+	expect(g.t, answer, http.StatusSeeOther, "")
+	cookie, _, _ := strings.Cut(answer.Header().Get("Set-Cookie"), ";")
+	return cookie
+}
+
+// everyPath is from the mux's own table, and from the OpenAPI file, which has the routes of the handlers under it.
+func everyPath(t *testing.T, s *Server) (paths []string) {
+	var description struct{ Paths map[string]any }
+	if err := yaml.Unmarshal(testkit.Must(os.ReadFile(testkit.Path("docs/openapi.yaml"))), &description); err != nil || len(description.Paths) < 10 {
+		t.Fatalf("the OpenAPI file has %d paths: %v", len(description.Paths), err)
+	}
+	for path := range description.Paths {
+		paths = append(paths, path)
+	}
+	for _, pattern := range s.routes().patterns {
+		paths = append(paths, strings.TrimSuffix(pattern[strings.Index(pattern, "/"):], "{$}"))
+	}
+	for i, path := range paths {
+		paths[i] = regexp.MustCompile(`\{.*?\}`).ReplaceAllString(path, "x")
+	}
+	paths = append(paths, "/api/v1/labels.zip", "/page/icon.svg", "/no/such/route")
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func TestEveryRouteHasItsGuard(t *testing.T) {
+	g := newGuarded(t)
+	table := g.routes()
+	// The real patterns choose the guard, and a teapot stands behind each, so that no request has an effect.
+	teapots := http.NewServeMux()
+	for _, pattern := range append(table.patterns, "/") {
+		teapots.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
+	}
+	handler := g.guard(teapots)
+	callers := []struct {
+		role          access.Role
+		header, value string
+	}{
+		{"", "Cookie", ""}, {"", "Cookie", "hivis-edge=FORGED"}, {"", "Authorization", "Bearer hivis_FORGED"},
+		{access.Viewer, "Cookie", g.cookie("viewer")}, {access.Viewer, "Authorization", g.tokens[access.Viewer]},
+		{access.Admin, "Cookie", g.cookie("admin")}, {access.Admin, "Authorization", g.tokens[access.Admin]},
+	}
+	for _, path := range everyPath(t, g.Server) {
+		for _, method := range strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS") {
+			route, read := method+" "+path, method == "GET" || method == "HEAD"
+			public := read && (path == "/healthz" || path == "/login") || route == "POST /login"
+			forViewers := public || read && path != "/api/v1/labels.zip" || route == "DELETE /api/v1/session" ||
+				strings.HasPrefix(path, "/whep/") || strings.HasPrefix(path, "/video/")
+			for _, who := range callers {
+				want := http.StatusTeapot
+				switch {
+				case who.role == "" && read && path == "/" && who.header == "Cookie":
+					want = http.StatusSeeOther
+				case who.role == "" && !public:
+					want = http.StatusUnauthorized
+				case who.role == access.Viewer && !forViewers:
+					want = http.StatusForbidden
+				}
+				request, answer := httptest.NewRequest(method, "http://127.0.0.1"+path, nil), httptest.NewRecorder()
+				request.Header.Set(who.header, who.value)
+				if handler.ServeHTTP(answer, request); answer.Code != want {
+					t.Errorf("%s answers %d to %q by %s, want %d", route, answer.Code, who.role, who.header, want)
+				}
+			}
+		}
+	}
+}
+
+func TestAnotherSpellingOfAPathGainsNothing(t *testing.T) {
+	g := newGuarded(t)
+	secret := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "for admins") })
+	g.options.Routes = map[string]http.Handler{"/api/v1/labels.zip": secret, "/api/v1/zones/": secret}
+	for _, route := range []string{
+		"GET /api/v1/labels%2Ezip", "GET /api/v1//labels.zip", "GET /video/../api/v1/labels.zip", "PUT /whep/../api/v1/zones/a/b",
+		"PUT /whep/%2e%2e/api/v1/zones/a/b", "PUT /api/v1/zones/..%2F..%2F..%2Fwhep%2Fx", "GET /healthz/../api/v1/labels.zip",
+	} {
+		for _, token := range []string{"", g.tokens[access.Viewer]} {
+			if answer := ask(g.Server, route, nil, "Authorization", token); strings.Contains(answer.Body.String(), "for admins") {
+				t.Errorf("%s is served", route)
+			}
+		}
+	}
+	expect(t, ask(g.Server, "GET /api/v1/labels.zip", nil, "Authorization", g.tokens[access.Admin]), 200, "for admins")
+}
+
+func TestHealthzTellsAStrangerOnlyItsStatus(t *testing.T) {
+	g := newGuarded(t)
+	if body := ask(g.Server, "GET /healthz", nil).Body.String(); body != `{"status":"ok"}`+"\n" {
+		t.Errorf("a stranger is told %s", body)
+	}
+	expect(t, ask(g.Server, "GET /healthz", nil, "Authorization", g.tokens[access.Viewer]), 200, "faults")
+}
+
+func TestLoopbackNeedsALoginOnlyThroughAProxy(t *testing.T) {
+	g := newGuarded(t)
+	g.options.Login = false
+	expect(t, ask(g.Server, "GET /api/v1/session", nil), 200, `{"user":"","role":"admin","login":false}`)
+	cookie := g.cookie("viewer")
+	for _, sign := range [][]string{
+		{"X-Forwarded-For", "127.0.0.1"}, {"Forwarded", "for=192.0.2.1"}, {"X-Real-IP", ""}, {"Via", "1.1 proxy"}, {"X-Forwarded-Proto", "https"},
+		{"Host", "box.example"}, {"Host", "192.0.2.1"},
+	} {
+		expect(t, ask(g.Server, "GET /api/v1/session", nil, sign...), 401, "through a proxy")
+		expect(t, ask(g.Server, "GET /api/v1/session", nil, append(sign, "Cookie", cookie)...), 200, `{"user":"viewer","role":"viewer","login":true}`)
+	}
+	old, answer := httptest.NewRequest("GET", "http://127.0.0.1/metrics", nil), httptest.NewRecorder()
+	old.ProtoMinor = 0
+	g.Handler().ServeHTTP(answer, old)
+	expect(t, answer, 401, "")
+}
+
+func TestOtherSitesCanOnlyLink(t *testing.T) {
+	g := newGuarded(t)
+	g.options.PublicURL = "https://public.example/"
+	cookie := g.cookie("admin")
+	for _, g.options.Login = range []bool{true, false} {
+		from := func(status int, route string, headers ...string) {
+			t.Helper()
+			expect(t, ask(g.Server, route, nil, append(headers, "Cookie", cookie)...), status, "")
+		}
+		from(403, "GET /video/gate", "Upgrade", "websocket", "Origin", "http://other.example")
+		from(403, "GET /video/gate", "Upgrade", "websocket", "Origin", "http://127.0.0.1:9999")
+		from(200, "GET /video/gate", "Upgrade", "websocket", "Origin", "http://127.0.0.1:8080")
+		from(200, "GET /video/gate", "Upgrade", "websocket", "Origin", "https://public.example")
+		from(403, "GET /video/gate/picture.jpg", "Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "no-cors")
+		from(200, "GET /", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")
+		from(403, "POST /login", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")
+		from(403, "DELETE /api/v1/session", "Origin", "null")
+		from(403, "POST /whep/gate", "Origin", "http://other.example", "Authorization", "Bearer hivis_FORGED")
+	}
+}
+
+func TestAPlayerOnAnotherSiteWorksWithAToken(t *testing.T) {
+	g := newGuarded(t)
+	elsewhere := []string{"Origin", "http://other.example", "Sec-Fetch-Site", "cross-site"}
+	preflight := ask(g.Server, "OPTIONS /whep/gate", nil, append(elsewhere, "Access-Control-Request-Method", "POST")...)
+	if h := preflight.Header(); preflight.Code != 204 || !strings.Contains(h.Get("Access-Control-Allow-Headers"), "Authorization") ||
+		h.Get("Access-Control-Allow-Credentials") != "" {
+		t.Errorf("the preflight gets %d %v", preflight.Code, h)
+	}
+	offer := ask(g.Server, "POST /whep/gate", nil, append(elsewhere, "Authorization", g.tokens[access.Viewer])...)
+	expect(t, offer, 200, "whep")
+	if h := offer.Header(); h.Get("Access-Control-Allow-Origin") != "*" || !strings.Contains(h.Get("Access-Control-Expose-Headers"), "Location") {
+		t.Errorf("the offer gets %v", h)
+	}
+}

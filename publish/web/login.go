@@ -1,0 +1,150 @@
+package web
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"hivis/internal/access"
+	"hivis/internal/secret"
+)
+
+const maxFormBytes = 8 << 10
+
+var (
+	//go:embed login/login.html
+	loginHTML string
+	//go:embed login/login.css
+	loginCSS string
+	//go:embed page/icon.svg
+	icon []byte
+
+	loginPage = template.Must(template.New("login").Parse(loginHTML))
+)
+
+// loginForm fills the template. It says nothing about the box, as a stranger reads it.
+type loginForm struct {
+	Name, Problem string
+	NoUsers       bool
+	Plain         bool // the password would cross a network unencrypted
+	Style         template.HTML
+	Icon          template.URL
+}
+
+// demandLogin leads a person through the form and back, and tells a program what it lacks.
+func (s *Server) demandLogin(w http.ResponseWriter, r *http.Request) {
+	if reads(r) && bearerToken(r) == "" && (r.URL.Path == "/" || strings.Contains(r.Header.Get("Accept"), "text/html")) {
+		target := "/login"
+		if back := r.URL.RequestURI(); back != "/" {
+			target += "?next=" + url.QueryEscape(back)
+		}
+		http.Redirect(w, r, target, http.StatusSeeOther)
+		return
+	}
+	text := "log in, or send Authorization: Bearer with a token from hivis token add"
+	if bearerToken(r) != "" {
+		text = "the token is wrong, or has been removed"
+	} else if !s.options.Login {
+		text = "this request seems to come through a proxy, so " + text
+	}
+	w.Header().Set("WWW-Authenticate", `Bearer realm="hivis"`)
+	writeError(w, &Error{http.StatusUnauthorized, text})
+}
+
+// goBack leads to where the visitor was going, if that is on this server.
+func goBack(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Location", localTarget(r.FormValue("next")))
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// localTarget allows for browsers, which read a backslash as a slash, and skip tabs and line ends.
+func localTarget(next string) string {
+	odd := func(r rune) bool { return r <= ' ' || r == '\\' || r >= unicode.MaxASCII }
+	if !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsFunc(next, odd) {
+		return "/"
+	}
+	return next
+}
+
+func (s *Server) showLogin(w http.ResponseWriter, r *http.Request) {
+	if callerOf(r).Role != "" {
+		goBack(w, r)
+		return
+	}
+	_, form := explainLogin(w, s.options.Keeper.Ready())
+	writeLogin(w, r, http.StatusOK, form)
+}
+
+func (s *Server) logIn(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	if r.ParseForm() != nil || !r.PostForm.Has("password") {
+		writeError(w, &Error{http.StatusBadRequest, "expected a URL-encoded form of up to 8 KiB, with user and password"})
+		return
+	}
+	name, client := strings.TrimSpace(r.PostFormValue("user")), clientAddress(r)
+	session, err := s.options.Keeper.LogIn(r.Context(), client, name, secret.Text(r.PostFormValue("password")))
+	if errors.Is(err, access.ErrWrongLogin) {
+		s.options.Log.Warn("login refused", "address", client) // not the name, which is often the password
+	}
+	if err != nil {
+		status, form := explainLogin(w, err)
+		form.Name = name
+		writeLogin(w, r, status, form)
+		return
+	}
+	s.options.Log.Info("login", "user", name, "address", client)
+	s.options.Keeper.LogOut(callerOf(r).proof.Session) // the one that the new cookie replaces
+	s.setCookie(w, encrypted(r), session, cookieSeconds)
+	goBack(w, r)
+}
+
+func explainLogin(w http.ResponseWriter, err error) (status int, form loginForm) {
+	throttled, isThrottled := errors.AsType[access.Throttled](err)
+	switch {
+	case err == nil:
+		return http.StatusOK, form
+	case errors.Is(err, access.ErrWrongLogin):
+		return http.StatusUnauthorized, loginForm{Problem: "The name or the password is wrong."}
+	case errors.Is(err, access.ErrNoUsers):
+		return http.StatusUnauthorized, loginForm{NoUsers: true}
+	case isThrottled:
+		seconds := int((throttled.Wait + time.Second - 1) / time.Second)
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		return http.StatusTooManyRequests, loginForm{Problem: "Too many attempts. Try again in " + spell(seconds) + "."}
+	}
+	return http.StatusServiceUnavailable, loginForm{Problem: "Nobody can log in just now. The log of hivis says why."}
+}
+
+func spell(seconds int) string {
+	switch {
+	case seconds <= 1:
+		return "a moment"
+	case seconds <= 90:
+		return fmt.Sprintf("%d seconds", seconds)
+	}
+	return fmt.Sprintf("%d minutes", (seconds+59)/60)
+}
+
+// writeLogin sends a page that needs no other request, and may run no script.
+func writeLogin(w http.ResponseWriter, r *http.Request, status int, form loginForm) {
+	form.Style = template.HTML("<style>" + loginCSS + "</style>")
+	form.Icon = template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon))
+	form.Plain = !encrypted(r) && !clientAddress(r).IsLoopback()
+	style := sha256.Sum256([]byte(loginCSS))
+	header := w.Header()
+	header.Set("Content-Security-Policy", "default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(style[:])+
+		"'; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = loginPage.Execute(w, form) // it fails only if the client has gone
+}

@@ -1,0 +1,95 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"hivis/internal/access"
+	"hivis/internal/secret"
+)
+
+// Browsers keep a cookie no longer than this. Each load of the page renews it, and the server decides when it ends.
+const cookieSeconds = 400 * 24 * 60 * 60
+
+// caller is who made a request, as GET /api/v1/session tells it. A stranger has no role.
+type caller struct {
+	User  string      `json:"user"`
+	Role  access.Role `json:"role"`
+	Login bool        `json:"login"` // logins are in force
+
+	proof  access.Proof
+	bearer bool // of a valid token
+}
+
+type callerKey struct{}
+
+func withCaller(r *http.Request, who caller) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
+}
+
+func callerOf(r *http.Request) caller {
+	who, _ := r.Context().Value(callerKey{}).(caller)
+	return who
+}
+
+func (s *Server) identify(r *http.Request) caller {
+	proof := access.Proof{Token: bearerToken(r)}
+	for _, secure := range []bool{false, true} {
+		if cookie, err := r.Cookie(s.cookieName(secure)); err == nil {
+			proof.Session = secret.Text(cookie.Value)
+		}
+	}
+	account, known := s.options.Keeper.Identify(proof)
+	who := caller{User: account.Name, Role: account.Role, Login: true, proof: proof, bearer: known && proof.Token != ""}
+	if !s.options.Login && !relayed(r) && !who.bearer {
+		return caller{Role: access.Admin}
+	}
+	return who
+}
+
+// bearerToken ignores other credentials, which are for a proxy in front.
+func bearerToken(r *http.Request) secret.Text {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); strings.EqualFold(scheme, "Bearer") && strings.HasPrefix(token, access.TokenPrefix) {
+		return secret.Text(token)
+	}
+	return ""
+}
+
+// cookieName has the node in it, since browsers share cookies among the ports of a host.
+func (s *Server) cookieName(secure bool) string {
+	if secure {
+		return "__Host-hivis-" + s.options.Node // which no other host, and no plain page, can set
+	}
+	return "hivis-" + s.options.Node
+}
+
+// setCookie is Lax, not Strict, so that a link in an alert opens without a second login.
+func (s *Server) setCookie(w http.ResponseWriter, secure bool, session secret.Text, seconds int) {
+	http.SetCookie(w, &http.Cookie{
+		Name: s.cookieName(secure), Value: string(session), Path: "/", MaxAge: seconds,
+		HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode,
+	})
+}
+
+// resetCookie sets the cookie that the request came with for so many more seconds, or deletes it if they are negative.
+func (s *Server) resetCookie(w http.ResponseWriter, r *http.Request, seconds int) {
+	for _, secure := range []bool{false, true} {
+		if cookie, err := r.Cookie(s.cookieName(secure)); err == nil {
+			s.setCookie(w, secure, secret.Text(cookie.Value), seconds)
+		}
+	}
+}
+
+func (s *Server) showSession(w http.ResponseWriter, r *http.Request) {
+	s.resetCookie(w, r, cookieSeconds)
+	w.Header().Set("Cache-Control", "no-store")
+	writeJSON(w, http.StatusOK, callerOf(r))
+}
+
+func (s *Server) logOut(w http.ResponseWriter, r *http.Request) {
+	s.options.Keeper.LogOut(callerOf(r).proof.Session)
+	s.resetCookie(w, r, -1)
+	w.WriteHeader(http.StatusNoContent)
+}

@@ -69,7 +69,7 @@ func (e *encode) run(ctx context.Context, camera Camera, work encoding) error {
 	defer work.close()
 	var frame vision.Frame
 	for ctx.Err() == nil {
-		if camera.NextFrame(ctx, &frame) != nil {
+		if presentFrame(ctx, camera, &frame) != nil {
 			e.packets.Interrupt()
 			work.keyed = false
 			backoff.Sleep(ctx, 100*time.Millisecond)

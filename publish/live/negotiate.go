@@ -1,43 +1,54 @@
 package live
 
 import (
-	"context"
 	"errors"
-	"io"
-	"net"
-	"net/netip"
 	"strings"
 	"time"
 
 	"github.com/pion/ice/v2"
 	"github.com/pion/interceptor"
-	"github.com/pion/logging"
+	"github.com/pion/interceptor/pkg/nack"
+	"github.com/pion/interceptor/pkg/report"
 	"github.com/pion/sdp/v3"
 	"github.com/pion/webrtc/v3"
 
 	"hivis/vision"
 )
 
+const maxSections = 8
+
 // chooseCodec prefers H.264, which may need no encode. Our packets are fragmented, which takes packetization mode 1.
-func chooseCodec(offer []byte) (string, error) {
+func chooseCodec(offer string) (string, error) {
 	var session sdp.SessionDescription
-	if err := session.Unmarshal(offer); err != nil {
+	if err := session.UnmarshalString(offer); err != nil {
 		return "", errors.New("the offer is not SDP")
 	}
-	codec := ""
+	if len(session.MediaDescriptions) > maxSections {
+		return "", errors.New("the offer has too many media sections")
+	}
 	for _, media := range session.MediaDescriptions {
-		attributes := map[string]string{} // by key and payload type
-		for _, attribute := range media.Attributes {
-			payloadType, value, _ := strings.Cut(strings.ToLower(attribute.Value), " ")
-			attributes[attribute.Key+payloadType] = value
+		_, sends := media.Attribute("sendonly")
+		_, inactive := media.Attribute("inactive")
+		if media.MediaName.Media == "video" && !sends && !inactive {
+			return bestCodec(media)
 		}
-		for _, payloadType := range media.MediaName.Formats {
-			switch name := attributes["rtpmap"+payloadType]; {
-			case name == "h264/90000" && strings.Contains(attributes["fmtp"+payloadType], "packetization-mode=1"):
-				return vision.H264, nil
-			case name == "vp8/90000":
-				codec = vision.VP8
-			}
+	}
+	return "", errors.New("the offer does not ask to receive video")
+}
+
+func bestCodec(media *sdp.MediaDescription) (string, error) {
+	attributes := map[string]string{} // by key and payload type
+	for _, attribute := range media.Attributes {
+		payloadType, value, _ := strings.Cut(strings.ToLower(attribute.Value), " ")
+		attributes[attribute.Key+payloadType] = value
+	}
+	codec := ""
+	for _, payloadType := range media.MediaName.Formats {
+		switch name := attributes["rtpmap"+payloadType]; {
+		case name == "h264/90000" && strings.Contains(attributes["fmtp"+payloadType], "packetization-mode=1"):
+			return vision.H264, nil
+		case name == "vp8/90000":
+			codec = vision.VP8
 		}
 	}
 	if codec == "" {
@@ -58,43 +69,51 @@ func capabilityOf(codec string) webrtc.RTPCodecCapability {
 	}
 }
 
-// newPeer makes a connection that listens on the address alone. It is ICE-lite, so it sends nothing to an address
-// that an offer merely names.
-func newPeer(address netip.Addr, codec string) (*webrtc.PeerConnection, error) {
-	media, interceptors := &webrtc.MediaEngine{}, &interceptor.Registry{}
-	err := errors.Join(
-		media.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: capabilityOf(codec), PayloadType: 96}, webrtc.RTPCodecTypeVideo),
-		webrtc.ConfigureNack(media, interceptors),
-	)
-	if err != nil {
+// newPeer makes a connection on the shared port. It is ICE-lite, so it sends only to whoever has reached it.
+func newPeer(udp ice.UDPMux, tcp ice.TCPMux, codec string) (*webrtc.PeerConnection, error) {
+	media := &webrtc.MediaEngine{}
+	parameters := webrtc.RTPCodecParameters{RTPCodecCapability: capabilityOf(codec), PayloadType: 96}
+	parameters.RTCPFeedback = []webrtc.RTCPFeedback{{Type: "nack"}}
+	resender, resenderErr := nack.NewResponderInterceptor(nack.ResponderLog(silence().NewLogger("")))
+	reporter, reporterErr := report.NewSenderInterceptor(report.SenderLog(silence().NewLogger("")))
+	if err := errors.Join(media.RegisterCodec(parameters, webrtc.RTPCodecTypeVideo), resenderErr, reporterErr); err != nil {
 		return nil, err
 	}
-	settings := webrtc.SettingEngine{LoggerFactory: &logging.DefaultLoggerFactory{Writer: io.Discard}}
+	interceptors := &interceptor.Registry{}
+	interceptors.Add(resender)
+	interceptors.Add(reporter)
+
+	settings := webrtc.SettingEngine{LoggerFactory: silence()}
 	settings.SetLite(true)
+	settings.DisableActiveTCP(true)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetICETimeouts(5*time.Second, 10*time.Second, 2*time.Second)
+	settings.SetNet(standIns{})
 	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetIPFilter(func(ip net.IP) bool {
-		// pion offers no IPv6 loopback, so any loopback address stands for the others.
-		return address.IsUnspecified() || ip.Equal(address.AsSlice()) || (address.IsLoopback() && ip.IsLoopback())
-	})
+	settings.SetICEUDPMux(udp)
+	settings.SetICETCPMux(tcp)
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4, webrtc.NetworkTypeTCP6})
 	api := webrtc.NewAPI(webrtc.WithMediaEngine(media), webrtc.WithInterceptorRegistry(interceptors), webrtc.WithSettingEngine(settings))
 	return api.NewPeerConnection(webrtc.Configuration{})
 }
 
-// negotiate returns the answer, with all of our candidates in it.
-func (v *viewer) negotiate(ctx context.Context, address netip.Addr, offer string) (answer string, err error) {
-	if v.peer, err = newPeer(address, v.codec); err != nil {
+// negotiate returns the answer, whose candidates are stand-ins.
+func (v *viewer) negotiate(port *Port, offer string) (answer string, err error) {
+	udp := &bursts{UDPMux: port.udp, socket: port.socket}
+	if v.peer, err = newPeer(udp, tcpMux{port.tcp, v.end}, v.codec); err != nil {
 		return "", err
 	}
 	v.peer.OnConnectionStateChange(v.stateChanged)
-	if v.track, err = webrtc.NewTrackLocalStaticRTP(capabilityOf(v.codec), "video", "hivis"); err != nil {
+	track, err := webrtc.NewTrackLocalStaticRTP(capabilityOf(v.codec), "video", "hivis")
+	if err != nil {
 		return "", err
 	}
-	if v.sender, err = v.peer.AddTrack(v.track); err != nil {
+	v.stream = newStream(v.codec, track, udp)
+	if v.sender, err = v.peer.AddTrack(track); err != nil {
 		return "", err
 	}
-	if err := v.peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: offer}); err != nil {
+	// With no candidates of the viewer's, nothing is ever sent to an address that an offer merely names.
+	if err := v.peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: withCandidates(offer, "")}); err != nil {
 		return "", err
 	}
 	description, err := v.peer.CreateAnswer(nil)
@@ -108,7 +127,7 @@ func (v *viewer) negotiate(ctx context.Context, address netip.Addr, offer string
 	select {
 	case <-gathered:
 		return v.peer.LocalDescription().SDP, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
+	case <-v.ctx.Done():
+		return "", errChanged
 	}
 }

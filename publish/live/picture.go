@@ -4,12 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"hivis/internal/annotate"
+	"hivis/internal/av"
 	"hivis/vision"
 )
 
@@ -17,95 +22,138 @@ const (
 	// rtpHeader has a still's timestamp, by which a page finds its boxes.
 	rtpHeader = "Hivis-Rtp"
 
-	freshAge   = 500 * time.Millisecond // an older picture, such as a sleeping camera's, is used only if no other comes
-	staleAge   = 3 * time.Second        // and one this old, never
-	stillLimit = 3 * time.Second
+	freshAge = time.Second     // an older picture, such as a sleeping camera's, is used only if no other comes
+	staleAge = 3 * time.Second // and one this old, never
+
+	stillQuality = 75
+	stillLimit   = 5 * time.Second
+	// All stills together take at most this share of one core, once they have used up the burst.
+	stillShare = 0.33
+	stillBurst = 500 * time.Millisecond
 )
 
 // stillWidths are few, so that viewers share stills.
 var stillWidths = [...]int{160, 320, 480, 640, 960, 1280, 1920}
 
-var errStale = errors.New("the camera has sent no picture for some seconds")
+var (
+	errNoVideo = errors.New("the camera has no video just now")
+	errBusy    = errors.New("too many pictures are being asked for")
+)
+
+// newStillTime deals in microseconds of work.
+func newStillTime() *rate.Limiter {
+	return rate.NewLimiter(stillShare*1e6, int(stillBurst.Microseconds()))
+}
 
 type still struct {
 	jpeg []byte
 	pts  time.Duration
 	made time.Time
+	cost time.Duration
 }
 
 // stills are a camera's latest JPEG at each width.
 type stills struct {
-	once   sync.Once
-	turn   chan struct{} // held to use latest
+	turn   chan struct{} // held to use the rest
 	latest [len(stillWidths)]still
+	frames sync.Pool // so that a camera that nobody asks for keeps none
+}
+
+func newStills() *stills {
+	return &stills{turn: make(chan struct{}, 1), frames: sync.Pool{New: func() any { return new(vision.Frame) }}}
 }
 
 // picture serves the present picture. Polled, it is the video where WebRTC cannot connect: unlike a stream, it ties up
 // none of a browser's six connections, and a slow link skips pictures and never falls behind.
-func (s *Server) picture(w http.ResponseWriter, r *http.Request) {
-	camera := s.camera(r.PathValue("camera"))
-	if camera == nil {
-		http.Error(w, "there is no such camera, or it gives out no video", http.StatusNotFound)
-		return
-	}
+func (s *Server) picture(w http.ResponseWriter, r *http.Request, camera *source) {
 	size := len(stillWidths) - 1
 	if r.URL.Query().Has("width") {
 		width, err := strconv.Atoi(r.URL.Query().Get("width"))
 		if err != nil || width < 1 {
-			http.Error(w, "width must be a number of pixels", http.StatusBadRequest)
+			refuse(w, http.StatusBadRequest, "width must be a number of pixels")
 			return
 		}
 		size, _ = slices.BinarySearch(stillWidths[:size], width)
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), stillLimit)
 	defer cancel()
-	picture, err := s.still(ctx, camera, size)
-	if err != nil {
-		w.Header().Set("Retry-After", "2")
-		http.Error(w, "the camera has no video just now", http.StatusConflict)
+	picture, err := camera.stills.take(ctx, camera, size, s.stillTime)
+	if errors.Is(err, errNoVideo) {
+		refuse(w, http.StatusConflict, err.Error())
+		return
+	} else if err != nil {
+		refuse(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set(rtpHeader, strconv.FormatUint(uint64(RTPTime(picture.pts)), 10))
+	w.Header().Set("ETag", fmt.Sprintf(`"%d-%d"`, picture.pts.Microseconds(), size))
+	w.Header().Set(rtpHeader, fmt.Sprint(RTPTime(picture.pts)))
 	http.ServeContent(w, r, "picture.jpg", time.Time{}, bytes.NewReader(picture.jpeg))
 }
 
-func (s *Server) still(ctx context.Context, camera *source, size int) (still, error) {
-	stills := &camera.stills
-	stills.once.Do(func() { stills.turn = make(chan struct{}, 1) })
+func (s *stills) take(ctx context.Context, camera Camera, size int, allowance *rate.Limiter) (still, error) {
 	select {
-	case stills.turn <- struct{}{}:
-		defer func() { <-stills.turn }()
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
 	case <-ctx.Done():
-		return still{}, ctx.Err()
+		return still{}, errBusy
 	}
-	latest := &stills.latest[size]
+	latest := &s.latest[size]
 	if time.Since(latest.made) < leastFrameGap {
 		return *latest, nil
 	}
-	var frame vision.Frame
-	if err := presentFrame(ctx, camera, &frame); err != nil {
-		return still{}, err
+	// The last still's cost is paid now, so that the wait comes before the picture is taken and does not age it.
+	if allowance.WaitN(ctx, int(min(latest.cost, stillBurst).Microseconds())) != nil {
+		return still{}, errBusy
 	}
-	jpeg, err := s.darkroom.develop(&frame, stillWidths[size])
-	if err != nil {
-		return still{}, err
+	frame := s.frames.Get().(*vision.Frame)
+	defer s.frames.Put(frame)
+	frame.Pix = frame.Pix[:0] // it holds no picture, so the newest will do
+	if presentFrame(ctx, camera, frame) != nil {
+		latest.cost = 0
+		return still{}, errNoVideo
 	}
-	*latest = still{jpeg, frame.PTS, time.Now()}
-	return *latest, nil
+	next, started := still{jpeg: latest.jpeg, pts: frame.PTS}, time.Now()
+	if next.jpeg == nil || next.pts != latest.pts {
+		var err error
+		if next.jpeg, err = develop(frame, stillWidths[size]); err != nil {
+			return still{}, err
+		}
+	}
+	next.made, next.cost = time.Now(), time.Since(started)
+	*latest = next
+	return next, nil
 }
 
+// develop makes a JPEG of at most the given width, and changes the frame.
+func develop(frame *vision.Frame, width int) ([]byte, error) {
+	if width < frame.Width {
+		scaler := av.NewPicture()
+		defer scaler.Close()
+		if err := scaler.Load(frame); err != nil {
+			return nil, err
+		}
+		if err := scaler.StoreScaled(frame, width, max(1, (frame.Height*width+frame.Width/2)/frame.Width)); err != nil {
+			return nil, err
+		}
+	}
+	return annotate.JPEG(frame, stillQuality)
+}
+
+// presentFrame is NextFrame, but gives a camera that was asleep a second to catch up, and takes no stale picture.
 func presentFrame(ctx context.Context, camera Camera, frame *vision.Frame) error {
 	if err := camera.NextFrame(ctx, frame); err != nil || time.Since(frame.Time) < freshAge {
 		return err
 	}
 	soon, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if err := camera.NextFrame(soon, frame); err != nil && soon.Err() == nil {
-		return err
+	for time.Since(frame.Time) >= freshAge && soon.Err() == nil {
+		if err := camera.NextFrame(soon, frame); err != nil && soon.Err() == nil {
+			return err
+		}
 	}
 	if time.Since(frame.Time) > staleAge {
-		return errStale
+		return errNoVideo
 	}
 	return nil
 }

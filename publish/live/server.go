@@ -1,4 +1,4 @@
-// Package live shows cameras to browsers over WebRTC, by WHEP.
+// Package live shows cameras to browsers over WebRTC, by WHEP, and as JPEG stills where that cannot connect.
 //
 // A camera's own H.264 passes through untouched. A viewer who asks for boxes in the video, or cannot play the camera's
 // stream, shares one encode that runs only while it is watched. Either way a picture's RTP timestamp is RTPTime of its
@@ -9,18 +9,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/netip"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"hivis/internal/backoff"
 	"hivis/vision"
 )
-
-// RTPTime is the RTP timestamp of the picture with the given PTS.
-func RTPTime(pts time.Duration) uint32 {
-	return uint32((pts.Microseconds()*9 + 50) / 100)
-}
 
 // Camera is what the live view needs of a camera.
 type Camera interface {
@@ -36,8 +32,11 @@ type Camera interface {
 
 // Options configure a server.
 type Options struct {
-	// Address is the one that viewers connect to. If it is unspecified, every interface's is offered.
-	Address netip.Addr
+	// Port becomes the server's, which closes it.
+	Port       *Port
+	Advertise  []Advertised
+	ICEServers []ICEServer
+
 	Cameras map[string]Camera
 	Log     *slog.Logger
 
@@ -49,12 +48,13 @@ type Options struct {
 // Stats describe one camera's viewers.
 type Stats struct{ Viewers, Encodes int }
 
-// Server answers WHEP requests under /whep/.
+// Server answers the requests under /whep/ and /video/.
 type Server struct {
 	options      Options
 	connectLimit time.Duration // for a viewer to complete its offer
 	encodeRetry  backoff.Backoff
-	darkroom     *darkroom
+	addresses    *addressBook
+	stillTime    *rate.Limiter
 
 	mu      sync.Mutex
 	cameras map[string]*source
@@ -74,8 +74,9 @@ var (
 // NewServer returns a server with no viewers. It must be closed.
 func NewServer(options Options) *Server {
 	s := &Server{
-		options: options, connectLimit: 15 * time.Second, encodeRetry: backoff.Backoff{First: time.Second, Longest: time.Minute},
-		viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{}, darkroom: newDarkroom(),
+		options: options, connectLimit: 10 * time.Second, encodeRetry: backoff.Backoff{First: time.Second, Longest: time.Minute},
+		viewers: map[string]*viewer{}, encodes: map[encodeKey]*encode{},
+		addresses: newAddressBook(options.Port.Address(), options.Advertise, options.Log), stillTime: newStillTime(),
 	}
 	s.SetCameras(options.Cameras)
 	return s
@@ -85,7 +86,7 @@ func NewServer(options Options) *Server {
 type source struct {
 	Camera
 	name   string
-	stills stills
+	stills *stills
 }
 
 // SetCameras replaces the cameras. Viewers of a camera whose value is unchanged carry on, and the others are ended.
@@ -95,7 +96,7 @@ func (s *Server) SetCameras(cameras map[string]Camera) {
 	sources := map[string]*source{}
 	for name, camera := range cameras {
 		if sources[name] = s.cameras[name]; sources[name] == nil || sources[name].Camera != camera {
-			sources[name] = &source{Camera: camera, name: name}
+			sources[name] = &source{Camera: camera, name: name, stills: newStills()}
 		}
 	}
 	s.cameras = sources
@@ -106,13 +107,6 @@ func (s *Server) SetCameras(cameras map[string]Camera) {
 	}
 }
 
-// camera is nil if there is none of that name.
-func (s *Server) camera(name string) *source {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cameras[name]
-}
-
 // Close ends every session, and waits for them.
 func (s *Server) Close() {
 	s.mu.Lock()
@@ -121,7 +115,10 @@ func (s *Server) Close() {
 		v.end()
 	}
 	s.mu.Unlock()
+	// Viewers are told, so that they need not time out, but one who is not reading is not waited for.
+	defer time.AfterFunc(250*time.Millisecond, s.options.Port.cutTCP).Stop()
 	s.running.Wait()
+	s.options.Port.close()
 }
 
 // Stats counts a camera's viewers and the encodes that run for them.
@@ -153,8 +150,8 @@ func (s *Server) hasEncodeFor(v *viewer) bool {
 	return s.encodes[encodeKey{v.camera, v.codec}] != nil || len(needed) <= s.options.MaxEncodes
 }
 
-// admit starts a viewer's goroutine, which owns it from here on.
-func (s *Server) admit(v *viewer) error {
+// admit runs the session in a goroutine that owns the viewer, if there is room.
+func (s *Server) admit(v *viewer, session func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -169,7 +166,7 @@ func (s *Server) admit(v *viewer) error {
 	}
 	s.viewers[v.id] = v
 	s.running.Go(func() {
-		v.run(s)
+		session()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.viewers, v.id)

@@ -3,50 +3,37 @@ package live
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"io"
 	"sync"
 	"time"
 
-	"github.com/pion/rtp"
-	"github.com/pion/rtp/codecs"
 	"github.com/pion/webrtc/v3"
 
 	"hivis/internal/backoff"
 	"hivis/vision"
 )
 
-const (
-	maxPayload     = 1188 // 1200 bytes with the RTP header
-	packetsInBurst = 48   // a socket's buffer takes these at once, and perhaps not a whole keyframe
-)
-
 // viewer is one WebRTC session. It has its own track and queue, so a slow one holds up nobody.
 type viewer struct {
 	id        string
+	ufrag     string // the player's
 	camera    *source
 	codec     string
 	annotated bool
 
 	peer   *webrtc.PeerConnection
 	sender *webrtc.RTPSender
-	track  *webrtc.TrackLocalStaticRTP
+	stream *stream
 
 	ctx       context.Context
 	end       context.CancelFunc
 	connected chan struct{}
-
-	payloader rtp.Payloader
-	sequence  uint16
-	burst     int
-	sent      time.Duration // the latest PTS
 }
 
-func newViewer(camera *source, codec string, annotated bool) *viewer {
-	v := &viewer{id: rand.Text(), camera: camera, codec: codec, annotated: annotated, connected: make(chan struct{}, 1)}
+func newViewer(camera *source, codec, ufrag string, annotated bool) *viewer {
+	v := &viewer{id: rand.Text(), ufrag: ufrag, camera: camera, codec: codec, annotated: annotated, connected: make(chan struct{}, 1)}
 	v.ctx, v.end = context.WithCancel(context.Background())
-	v.payloader, v.sent = &codecs.H264Payloader{}, -time.Hour
-	if codec == vision.VP8 {
-		v.payloader = &codecs.VP8Payloader{EnablePictureID: true}
-	}
 	return v
 }
 
@@ -75,17 +62,15 @@ func (v *viewer) stateChanged(state webrtc.PeerConnectionState) {
 	}
 }
 
-func (v *viewer) close() {
-	v.end()
-	if v.peer != nil {
-		_ = v.peer.Close() // there is nobody to tell
-	}
-}
-
-func (v *viewer) run(s *Server) {
+// run is the whole session. It calls answered once, as soon as it can.
+func (v *viewer) run(s *Server, offer string, answered func(string, error)) {
 	var feedback sync.WaitGroup
 	defer feedback.Wait()
 	defer v.close()
+	answer, err := v.negotiate(s.options.Port, offer)
+	if answered(answer, err); err != nil {
+		return
+	}
 	select {
 	case <-v.connected:
 	case <-time.After(s.connectLimit):
@@ -93,58 +78,52 @@ func (v *viewer) run(s *Server) {
 	case <-v.ctx.Done():
 		return
 	}
-	// Lost packets are sent again only if someone reads the requests for them.
-	feedback.Go(func() {
-		for buffer := make([]byte, 1500); ; {
-			if _, _, err := v.sender.Read(buffer); err != nil {
-				return
-			}
-		}
-	})
+	feedback.Go(v.readFeedback)
 	// A camera may come back with other settings. The session outlives that, and only changes its feed.
 	for v.ctx.Err() == nil {
-		ctx, leave := context.WithCancel(v.ctx)
-		encoded := v.whyEncoded() != ""
-		subscribe := v.camera.Subscribe
-		if encoded {
-			shared := s.encodeFor(ctx, v)
-			if shared == nil {
-				leave()
-				return
-			}
-			subscribe = shared.packets.Subscribe
-		}
-		backlog, packets := subscribe(ctx)
-		v.catchUp(backlog)
-		for packet := range packets {
-			if (v.whyEncoded() != "") != encoded {
-				break
-			}
-			v.send(packet)
-		}
-		leave()
+		v.follow(s)
 	}
 }
 
-// catchUp sends the pictures since the last keyframe a millisecond apart, so that the browser races through them and
-// shows the present at once.
-func (v *viewer) catchUp(backlog []vision.Packet) {
-	for i, packet := range backlog {
-		packet.PTS = backlog[len(backlog)-1].PTS - time.Duration(len(backlog)-1-i)*time.Millisecond
-		v.send(packet)
+func (v *viewer) close() {
+	v.end()
+	if v.peer != nil {
+		_ = v.peer.Close() // there is nobody to tell
 	}
 }
 
-func (v *viewer) send(packet vision.Packet) {
-	v.sent = max(packet.PTS, v.sent+100*time.Microsecond) // a browser drops a picture that is not newer than the last
-	payloads := v.payloader.Payload(maxPayload, packet.Data)
-	for i, payload := range payloads {
-		v.sequence++
-		header := rtp.Header{Version: 2, Marker: i == len(payloads)-1, SequenceNumber: v.sequence, Timestamp: RTPTime(v.sent)}
-		// A connection that is really gone is reported through its state.
-		_ = v.track.WriteRTP(&rtp.Packet{Header: header, Payload: payload})
-		if v.burst++; v.burst%packetsInBurst == 0 && !backoff.Sleep(v.ctx, 2*time.Millisecond) {
+// readFeedback has lost packets sent again, which pion does only as the requests for them are read. Requests for a
+// keyframe go unanswered: a camera cannot be asked for one, and restreamers ask every two seconds whatever they have.
+func (v *viewer) readFeedback() {
+	for buffer := make([]byte, 1500); v.ctx.Err() == nil; {
+		if _, _, err := v.sender.Read(buffer); errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
+			v.end()
+		} else if err != nil {
+			backoff.Sleep(v.ctx, 10*time.Millisecond) // a report that cannot be parsed
+		}
+	}
+}
+
+// follow sends the right feed from its last keyframe on, until another is the right one.
+func (v *viewer) follow(s *Server) {
+	ctx, leave := context.WithCancel(v.ctx)
+	defer leave()
+	encoded := v.whyEncoded() != ""
+	subscribe := v.camera.Subscribe
+	if encoded {
+		shared := s.encodeFor(ctx, v)
+		if shared == nil {
+			v.end()
 			return
 		}
+		subscribe = shared.packets.Subscribe
+	}
+	backlog, packets := subscribe(ctx)
+	v.stream.catchUp(ctx, backlog)
+	for packet := range packets {
+		if (v.whyEncoded() != "") != encoded {
+			return
+		}
+		v.stream.send(ctx, packet)
 	}
 }

@@ -5,94 +5,114 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strconv"
 )
 
 const (
-	sdpType       = "application/sdp"
-	maxOfferBytes = 64 << 10
+	sdpType      = "application/sdp"
+	fragmentType = "application/trickle-ice-sdpfrag"
+	maxSDPBytes  = 64 << 10
 	// annotatedHeader is set, to the reason, if the boxes are drawn into the video.
 	annotatedHeader = "Hivis-Annotated"
+	// entityTag never changes, as there are no ICE restarts.
+	entityTag = `"1"`
 )
 
-// Handler serves /whep/<camera> and the sessions under it.
-func (s *Server) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /video/{camera}/picture.jpg", s.picture)
-	mux.HandleFunc("POST /whep/{camera}", s.offer)
-	mux.HandleFunc("DELETE /whep/{camera}/{session}", s.hangUp)
-	mux.HandleFunc("OPTIONS /whep/{camera}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Accept-Post", sdpType)
-	})
-	mux.HandleFunc("PATCH /whep/{camera}/{session}", func(w http.ResponseWriter, _ *http.Request) {
-		// The server is ICE-lite: it learns a viewer's addresses from the viewer's own checks.
-		w.WriteHeader(http.StatusNoContent)
-	})
-	return mux
+func (s *Server) describe(w http.ResponseWriter, _ *http.Request, _ *source) {
+	w.Header().Set("Accept-Post", sdpType)
+	s.linkICEServers(w)
 }
 
-func (s *Server) offer(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("camera")
-	camera := s.camera(name)
-	if camera == nil {
-		http.Error(w, "there is no such camera, or it gives out no video", http.StatusNotFound)
-		return
+func (s *Server) linkICEServers(w http.ResponseWriter) {
+	for _, server := range s.options.ICEServers {
+		w.Header().Add("Link", server.link())
 	}
-	if contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); contentType != sdpType {
-		http.Error(w, "the offer's Content-Type must be "+sdpType, http.StatusUnsupportedMediaType)
-		return
-	}
-	offer, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxOfferBytes))
-	if err != nil {
-		http.Error(w, "the offer is over 64 KiB, or cut short", http.StatusRequestEntityTooLarge)
+}
+
+func (s *Server) offer(w http.ResponseWriter, r *http.Request, camera *source) {
+	offer, ok := readSDP(w, r, sdpType)
+	if !ok {
 		return
 	}
 	codec, err := chooseCodec(offer)
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	if online, _ := camera.Playback(); !online {
-		w.Header().Set("Retry-After", "2")
-		http.Error(w, "the camera has no video just now", http.StatusConflict)
+		refuse(w, http.StatusConflict, errNoVideo.Error())
 		return
 	}
 	annotated, _ := strconv.ParseBool(r.URL.Query().Get("annotated"))
-	v := newViewer(camera, codec, annotated)
-	answer, err := v.negotiate(r.Context(), s.options.Address, string(offer))
-	if err == nil {
-		err = s.admit(v)
+	v := newViewer(camera, codec, ufragOf(offer), annotated)
+	lines := candidates(s.addresses.list(r.Host))
+
+	var answer string
+	answered := make(chan error, 1)
+	session := func() { v.run(s, offer, func(sdp string, err error) { answer = sdp; answered <- err }) }
+	if err := s.admit(v, session); err != nil {
+		v.end()
+		refuse(w, http.StatusServiceUnavailable, err.Error())
+		return
 	}
-	if err != nil {
-		v.close()
-		refuse(w, err)
+	if err := <-answered; errors.Is(err, errChanged) {
+		refuse(w, http.StatusServiceUnavailable, err.Error())
+		return
+	} else if err != nil {
+		refuse(w, http.StatusBadRequest, "the offer cannot be answered: "+err.Error())
 		return
 	}
 	if reason := v.whyEncoded(); reason != "" {
 		w.Header().Set(annotatedHeader, reason)
 	}
+	s.linkICEServers(w)
 	w.Header().Set("Content-Type", sdpType)
-	w.Header().Set("Location", "/whep/"+name+"/"+v.id)
+	w.Header().Set("Location", "/whep/"+url.PathEscape(camera.name)+"/"+v.id)
+	w.Header().Set("ETag", entityTag)
+	w.Header().Set("Accept-Patch", fragmentType)
 	w.WriteHeader(http.StatusCreated)
-	_, _ = io.WriteString(w, answer) // a viewer who has gone never connects, and times out
+	_, _ = io.WriteString(w, withCandidates(answer, lines)) // a viewer who has gone never connects, and times out
 }
 
-func refuse(w http.ResponseWriter, err error) {
-	if errors.Is(err, errFull) || errors.Is(err, errEncodes) || errors.Is(err, errClosed) || errors.Is(err, errChanged) {
-		w.Header().Set("Retry-After", "5")
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+// trickle takes candidates and has no use for them: ICE-lite learns a viewer's addresses from the viewer's own checks.
+func trickle(w http.ResponseWriter, r *http.Request, v *viewer) {
+	fragment, ok := readSDP(w, r, fragmentType)
+	if !ok {
 		return
 	}
-	http.Error(w, "the offer cannot be answered: "+err.Error(), http.StatusBadRequest)
+	switch match, ufrag := r.Header.Get("If-Match"), ufragOf(fragment); {
+	case match == "":
+		refuse(w, http.StatusPreconditionRequired, "If-Match must have the session's ETag")
+	case match != entityTag && match != "*" && match != `"*"`:
+		refuse(w, http.StatusPreconditionFailed, "If-Match does not have the session's ETag")
+	case ufrag != "" && ufrag != v.ufrag:
+		refuse(w, http.StatusUnprocessableEntity, "ICE cannot be restarted; open a new session")
+	default:
+		w.WriteHeader(http.StatusNoContent)
+	}
 }
 
-func (s *Server) hangUp(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	v := s.viewers[r.PathValue("session")]
-	s.mu.Unlock()
-	if v == nil || v.camera.name != r.PathValue("camera") {
-		http.Error(w, "there is no such session", http.StatusNotFound)
-		return
+// readSDP has answered the request if it is not ok.
+func readSDP(w http.ResponseWriter, r *http.Request, wanted string) (sdp string, ok bool) {
+	if contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); contentType != wanted {
+		refuse(w, http.StatusUnsupportedMediaType, "the Content-Type must be "+wanted)
+		return "", false
 	}
-	v.end()
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSDPBytes))
+	if err != nil {
+		refuse(w, http.StatusRequestEntityTooLarge, "the body is over 64 KiB, or cut short")
+		return "", false
+	}
+	return string(body), true
+}
+
+var ufragLine = regexp.MustCompile(`(?m)^a=ice-ufrag:(\S+)`)
+
+func ufragOf(sdp string) string {
+	if match := ufragLine.FindStringSubmatch(sdp); match != nil {
+		return match[1]
+	}
+	return ""
 }

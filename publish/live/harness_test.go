@@ -1,0 +1,204 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pion/ice/v2"
+	"github.com/pion/rtp/codecs"
+	"github.com/pion/webrtc/v3"
+	"go.uber.org/goleak"
+
+	"hivis/internal/gop"
+	"hivis/internal/testkit"
+	"hivis/vision"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type fakeCamera struct {
+	gop.Buffer
+	offline    atomic.Bool
+	unplayable atomic.Value
+	taken      atomic.Int64 // frames
+	age        atomic.Int64 // of the frames
+	readers    atomic.Int64
+	spoilNext  atomic.Bool
+}
+
+func (c *fakeCamera) NextFrame(ctx context.Context, frame *vision.Frame) error {
+	if frame.Resize(1920, 1080); c.spoilNext.Swap(false) {
+		frame.Pix = nil
+	}
+	if c.offline.Load() {
+		return io.EOF
+	}
+	frame.Time = time.Now().Add(-time.Duration(c.age.Load()))
+	frame.PTS = time.Hour + time.Duration(c.taken.Add(1))*100*time.Millisecond
+	return ctx.Err()
+}
+
+func (c *fakeCamera) play(packets ...vision.Packet) {
+	for _, packet := range packets {
+		packet.Arrived = time.Now().Add(time.Hour) // never old, however slow the machine
+		c.Write(packet)
+	}
+}
+
+func (c *fakeCamera) Subscribe(ctx context.Context) ([]vision.Packet, <-chan vision.Packet) {
+	defer c.readers.Add(1)
+	context.AfterFunc(ctx, func() { c.readers.Add(-1) })
+	return c.Buffer.Subscribe(ctx)
+}
+
+func (c *fakeCamera) awaitReaders(t testing.TB, count int64) {
+	t.Helper()
+	testkit.Eventually(t, "the camera's readers", func() bool { return c.readers.Load() == count })
+}
+
+// noise is a picture that only has to arrive.
+func noise(number, size int, key bool) vision.Packet {
+	data := append([]byte{0, 0, 0, 1, 0x41}, bytes.Repeat([]byte{byte(number) | 2}, size)...)
+	return vision.Packet{Data: data, Key: key, PTS: time.Duration(number) * 40 * time.Millisecond}
+}
+
+func (c *fakeCamera) Playback() (bool, string) {
+	reason, _ := c.unplayable.Load().(string)
+	return !c.offline.Load(), reason
+}
+
+func (c *fakeCamera) Latest() vision.Result { return vision.Result{} }
+
+type rig struct {
+	*Server
+	gate, yard *fakeCamera
+}
+
+func newRig(t testing.TB, adjust ...func(*Options)) rig {
+	r := rig{gate: &fakeCamera{}, yard: &fakeCamera{}}
+	options := Options{
+		Cameras: map[string]Camera{"gate": r.gate, "yard": r.yard}, Log: slog.New(slog.DiscardHandler),
+		MaxViewers: 8, MaxEncodes: 1, EncodePixels: 320 * 180,
+	}
+	for _, change := range adjust {
+		change(&options)
+	}
+	if options.Port == nil {
+		options.Port = testkit.Must(Listen(netip.MustParseAddrPort("127.0.0.1:0"), options.MaxViewers))
+	}
+	r.Server = NewServer(options)
+	r.connectLimit = testkit.Patience
+	t.Cleanup(r.Close)
+	return r
+}
+
+// request takes headers as names and values in turn.
+func (r rig) request(method, path, contentType, body string, headers ...string) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+	request.Header.Set("Content-Type", contentType)
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	r.Handler().ServeHTTP(response, request)
+	return response
+}
+
+// player is a WHEP client that keeps the pictures it gets.
+type player struct {
+	peer  *webrtc.PeerConnection
+	offer string
+
+	mu       sync.Mutex
+	pictures []picture
+}
+
+type picture struct {
+	timestamp uint32
+	data      []byte
+}
+
+func newPlayer(t testing.TB, codec string, adjust ...func(*webrtc.SettingEngine, *webrtc.Configuration)) *player {
+	media, settings := &webrtc.MediaEngine{}, webrtc.SettingEngine{}
+	_ = media.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: capabilityOf(codec), PayloadType: 102}, webrtc.RTPCodecTypeVideo)
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetIPFilter(net.IP.IsLoopback)
+	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	settings.LoggerFactory = silence()
+	settings.SetICETimeouts(testkit.Patience, testkit.Patience, time.Second)
+	var configuration webrtc.Configuration
+	for _, change := range adjust {
+		change(&settings, &configuration)
+	}
+	p := &player{peer: testkit.Must(webrtc.NewAPI(webrtc.WithMediaEngine(media), webrtc.WithSettingEngine(settings)).NewPeerConnection(configuration))}
+	t.Cleanup(func() { _ = p.peer.Close() })
+	testkit.Must(p.peer.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}))
+	p.peer.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
+		unpack := map[string]func([]byte) ([]byte, error){vision.H264: new(codecs.H264Packet).Unmarshal, vision.VP8: new(codecs.VP8Packet).Unmarshal}[codec]
+		var data []byte
+		for packet, _, err := track.ReadRTP(); err == nil; packet, _, err = track.ReadRTP() {
+			part, _ := unpack(packet.Payload)
+			if data = append(data, part...); packet.Marker {
+				p.mu.Lock()
+				p.pictures, data = append(p.pictures, picture{packet.Timestamp, data}), nil
+				p.mu.Unlock()
+			}
+		}
+	})
+	offer := testkit.Must(p.peer.CreateOffer(nil))
+	gathered := webrtc.GatheringCompletePromise(p.peer)
+	if err := p.peer.SetLocalDescription(offer); err != nil {
+		t.Fatal(err)
+	}
+	<-gathered // its sockets are open before a test counts descriptors
+	p.offer = offer.SDP
+	return p
+}
+
+func overTCP(settings *webrtc.SettingEngine, _ *webrtc.Configuration) {
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeTCP4})
+}
+
+func (r rig) watch(t testing.TB, path, codec string) (*player, http.Header) {
+	p := newPlayer(t, codec)
+	return p, r.connect(t, p, path, "")
+}
+
+// connect gives the player only the candidates that hold the text.
+func (r rig) connect(t testing.TB, p *player, path, only string) http.Header {
+	t.Helper()
+	response := r.request("POST", path, sdpType, p.offer)
+	if response.Code != http.StatusCreated {
+		t.Fatalf("%d %s", response.Code, response.Body)
+	}
+	kept := slices.DeleteFunc(candidateLine.FindAllString(response.Body.String(), -1), func(line string) bool { return !strings.Contains(line, only) })
+	answer := withCandidates(response.Body.String(), strings.Join(kept, ""))
+	if err := p.peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}); err != nil || len(kept) == 0 {
+		t.Fatalf("%v:\n%s", err, response.Body)
+	}
+	return response.Header()
+}
+
+func (p *player) await(t testing.TB, count int) (pictures []picture) {
+	t.Helper()
+	testkit.Eventually(t, "pictures", func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		pictures = p.pictures
+		return len(pictures) >= count
+	})
+	return pictures
+}
+
+func lastUnit(annexB []byte) []byte { return annexB[bytes.LastIndex(annexB, []byte{0, 0, 1}):] }

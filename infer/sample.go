@@ -3,9 +3,10 @@ package infer
 import (
 	"encoding/binary"
 	"image"
-	"math"
 	"sync"
 
+	"hivis/internal/bytecast"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
@@ -41,51 +42,10 @@ func (p placement) toFrame(b vision.Box) vision.Box {
 	return vision.Box{X1: x(b.X1), Y1: y(b.Y1), X2: x(b.X2), Y2: y(b.Y2)}
 }
 
-// tap is a bilinear sample along one axis: two indices, and the weight of the second.
-type tap struct {
-	near, far int32
-	weight    float32
-}
-
-// tapAt samples at a position whose pixel centres are at whole numbers.
-func tapAt(position float32, size int) tap {
-	position = min(max(position, 0), float32(size-1))
-	near := int32(position)
-	return tap{near, min(near+1, int32(size-1)), position - float32(near)}
-}
-
-func (t tap) rows(plane []byte, width int) (upper, lower []byte) {
-	return plane[int(t.near)*width:][:width], plane[int(t.far)*width:][:width]
-}
-
-func (t tap) sample(upper, lower []byte, down float32) float32 {
-	top, bottom := float32(upper[t.near]), float32(lower[t.near])
-	top += (float32(upper[t.far]) - top) * t.weight
-	bottom += (float32(lower[t.far]) - bottom) * t.weight
-	return top + (bottom-top)*down
-}
-
-// colourMatrix turns YUV into RGB from 0 to 255.
-type colourMatrix struct{ black, luma, redV, greenU, greenV, blueU float32 }
-
-func matrixOf(frame *vision.Frame) colourMatrix {
-	red, blue := float32(0.299), float32(0.114)
-	if frame.BT709 {
-		red, blue = 0.2126, 0.0722
-	}
-	m, chroma := colourMatrix{black: 16, luma: 255.0 / 219}, float32(255.0/224)
-	if frame.FullRange {
-		m.black, m.luma, chroma = 0, 1, 1
-	}
-	m.redV, m.blueU = 2*(1-red)*chroma, 2*(1-blue)*chroma
-	m.greenU, m.greenV = m.blueU*blue/(1-red-blue), m.redV*red/(1-red-blue)
-	return m
-}
-
 // sampler is the scratch memory for preparing one picture.
 type sampler struct {
-	lumaTaps, chromaTaps []tap
-	row                  [3][]float32 // one row of the input, in its channel order
+	yuv.Sampler
+	row [3][]float32 // one row of the input, in its channel order
 }
 
 // writer prepares pictures for one input, on any number of goroutines.
@@ -106,7 +66,7 @@ func newWriter(in *imageInput) *writer {
 		w.offset[colour] = -in.Mean[channel] / in.Std[channel]
 	}
 	w.samplers.New = func() any {
-		s := &sampler{lumaTaps: make([]tap, in.Width), chromaTaps: make([]tap, in.Width)}
+		s := &sampler{Sampler: yuv.Sampler{Gain: w.gain, Offset: w.offset}}
 		for channel := range s.row {
 			s.row[channel] = make([]float32, in.Width)
 		}
@@ -129,16 +89,18 @@ func (w *writer) write(dst []byte, frame *vision.Frame, p placement) {
 		}
 	}
 
-	chromaWidth, chromaHeight := frame.ChromaSize()
-	stepX, stepY := p.from.Width()/float32(p.to.Dx()), p.from.Height()/float32(p.to.Dy())
-	for i := range p.to.Dx() {
-		x := p.from.X1 + (float32(i)+0.5)*stepX
-		s.lumaTaps[i], s.chromaTaps[i] = tapAt(x-0.5, frame.Width), tapAt(x/2-0.5, chromaWidth)
-	}
+	s.Aim(frame, p.from, p.to.Dx(), p.to.Dy())
+	defer s.Release()
+	planar := w.Layout == "nchw" && w.port.Type == Float32
 	for i := range p.to.Dy() {
-		y := p.from.Y1 + (float32(i)+0.5)*stepY
-		w.sampleRow(s, frame, tapAt(y-0.5, frame.Height), tapAt(y/2-0.5, chromaHeight), p.to)
-		w.storeRow(dst, s, p.to.Min.Y+i)
+		y, rows := p.to.Min.Y+i, s.row
+		if !planar || p.to.Dx() < w.Width {
+			s.Row(i, rows[w.order[0]][p.to.Min.X:], rows[w.order[1]][p.to.Min.X:], rows[w.order[2]][p.to.Min.X:])
+			w.storeRow(dst, s, y)
+			continue
+		}
+		at := func(colour int) []float32 { return bytecast.As[float32](dst)[(w.order[colour]*w.Height+y)*w.Width:] }
+		s.Row(i, at(0), at(1), at(2))
 	}
 }
 
@@ -148,35 +110,6 @@ func (w *writer) padRow(s *sampler) {
 			s.row[channel][x] = w.pad[colour]*w.gain[colour] + w.offset[colour]
 		}
 	}
-}
-
-func (w *writer) sampleRow(s *sampler, frame *vision.Frame, lumaRow, chromaRow tap, to image.Rectangle) {
-	m := matrixOf(frame)
-	chromaWidth, _ := frame.ChromaSize()
-	yPlane, uPlane, vPlane := frame.Planes()
-	y0, y1 := lumaRow.rows(yPlane, frame.Width)
-	u0, u1 := chromaRow.rows(uPlane, chromaWidth)
-	v0, v1 := chromaRow.rows(vPlane, chromaWidth)
-	red, green, blue := s.row[w.order[0]][to.Min.X:], s.row[w.order[1]][to.Min.X:], s.row[w.order[2]][to.Min.X:]
-	for i := range to.Dx() {
-		y := (s.lumaTaps[i].sample(y0, y1, lumaRow.weight) - m.black) * m.luma
-		u := s.chromaTaps[i].sample(u0, u1, chromaRow.weight) - 128
-		v := s.chromaTaps[i].sample(v0, v1, chromaRow.weight) - 128
-		red[i] = clampByte(y+m.redV*v)*w.gain[0] + w.offset[0]
-		green[i] = clampByte(y-m.greenU*u-m.greenV*v)*w.gain[1] + w.offset[1]
-		blue[i] = clampByte(y+m.blueU*u)*w.gain[2] + w.offset[2]
-	}
-}
-
-// clampByte avoids min and max, whose care for NaN is slow.
-func clampByte(v float32) float32 {
-	if v < 0 {
-		return 0
-	}
-	if v > math.MaxUint8 {
-		return math.MaxUint8
-	}
-	return v
 }
 
 func (w *writer) storeRow(dst []byte, s *sampler, y int) {

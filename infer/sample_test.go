@@ -122,3 +122,17 @@ func BenchmarkPrepare(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkPreparing1080p(b *testing.B) {
+	in := testkit.Must(newImageInput(Port{"images", Float32, []int64{-1, 3, 256, 416}}, nil, Input{}, 0))
+	if err := in.prepareAs(Input{Scaling: "0..255", Resize: "top_left"}); err != nil {
+		b.Fatal(err)
+	}
+	var frame vision.Frame
+	frame.Resize(1920, 1080)
+	w, dst := newWriter(in), make([]byte, 4*3*256*416)
+	b.ReportAllocs()
+	for b.Loop() {
+		w.write(dst, &frame, in.place(vision.Box{X2: 1920, Y2: 1080}))
+	}
+}

@@ -1,0 +1,18 @@
+// The C side of package yuv.
+#include <stdint.h>
+
+// Where the two rows of each plane start, and the weight of the lower one.
+typedef struct {
+	int64_t y[2], u[2], v[2];
+	float luma_down, chroma_down;
+	int luma_width, chroma_width;
+} hv_row;
+
+typedef struct {
+	float black, luma, red_v, green_u, green_v, blue_u;
+	float gain[3], offset[3];
+} hv_colours;
+
+// near and weight hold count taps for luma, then count for chroma, each rising. blend has room for luma_width + 1.
+void hv_sample_row(float *red, float *green, float *blue, int count, const uint8_t *pixels, hv_row row, hv_colours colours,
+                   const int32_t *near, const float *weight, float *blend);

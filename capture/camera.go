@@ -9,11 +9,17 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hivis/internal/backoff"
 	"hivis/internal/gop"
 	"hivis/vision"
+)
+
+const (
+	watchedFor = 1500 * time.Millisecond // after a call of NextFrame
+	staleAfter = 200 * time.Millisecond  // a sleeping camera's last picture is not shown as live
 )
 
 // Options say where a camera is, and how to read it.
@@ -35,6 +41,8 @@ type Options struct {
 	Decoder string
 	// PacketsOnly is for a stream that is recorded and never looked at. Nothing is decoded.
 	PacketsOnly bool
+	// Interval is the time between calls of NextSample. Pictures in between that no other refers to are not decoded.
+	Interval time.Duration
 }
 
 // Status is a snapshot of a camera.
@@ -64,6 +72,11 @@ type Camera struct {
 	quarters int
 	retry    backoff.Backoff
 	packets  gop.Buffer
+	interval time.Duration
+
+	received         atomic.Uint64
+	maySleep, asleep atomic.Bool
+	watchedUntil     atomic.Pointer[time.Time] // someone wants every picture
 
 	mu      sync.Mutex
 	status  Status
@@ -81,7 +94,7 @@ func New(options Options) (*Camera, error) {
 		return nil, errors.New("it can be rotated only by a multiple of 90 degrees")
 	}
 	c := &Camera{
-		source: source, quarters: (options.Rotate/90%4 + 4) % 4, changed: make(chan struct{}),
+		source: source, quarters: (options.Rotate/90%4 + 4) % 4, interval: options.Interval, changed: make(chan struct{}),
 		retry: backoff.Backoff{First: 250 * time.Millisecond, Longest: 2 * time.Second},
 	}
 	if !options.PacketsOnly {
@@ -131,6 +144,7 @@ func (c *Camera) Status() Status {
 	defer c.mu.Unlock()
 	status := c.status
 	status.Overflows += c.packets.Overflows()
+	status.Asleep, status.Received = c.asleep.Load(), c.received.Load()
 	return status
 }
 
@@ -140,13 +154,38 @@ func (c *Camera) Subscribe(ctx context.Context) (backlog []vision.Packet, live <
 	return c.packets.Subscribe(ctx)
 }
 
-// NextFrame fills the frame with the newest picture, first waiting for one that the frame does not hold yet.
-// While the camera is down it returns the cause at once.
+// Sleep lets the camera decode only its keyframes, and the pictures whose size hints at movement. It stays awake if its
+// keyframes are further apart than KeyframeLimit, and while someone calls NextFrame.
+func (c *Camera) Sleep(allowed bool) { c.maySleep.Store(allowed) }
+
+func (c *Camera) demand(now time.Time) demand {
+	if until := c.watchedUntil.Load(); until != nil && now.Before(*until) {
+		return demand{}
+	}
+	return demand{asleep: c.maySleep.Load(), every: c.interval}
+}
+
+// NextFrame is NextSample for those who show or record the video. For a while, every picture is decoded.
 func (c *Camera) NextFrame(ctx context.Context, frame *vision.Frame) error {
+	c.watchedUntil.Store(new(time.Now().Add(watchedFor)))
+	oldest := time.Time{}
+	if c.asleep.Load() {
+		oldest = time.Now().Add(-staleAfter)
+	}
+	return c.next(ctx, frame, oldest)
+}
+
+// NextSample fills the frame with the newest picture, first waiting for one that the frame does not hold yet.
+// While the camera is down it returns the cause at once.
+func (c *Camera) NextSample(ctx context.Context, frame *vision.Frame) error {
+	return c.next(ctx, frame, time.Time{})
+}
+
+func (c *Camera) next(ctx context.Context, frame *vision.Frame, oldest time.Time) error {
 	for {
 		c.mu.Lock()
 		changed, err := c.changed, c.status.Err
-		fresh := c.status.Online && !c.newest.isIn(frame)
+		fresh := c.status.Online && !c.newest.isIn(frame) && !c.newest.arrived.Before(oldest)
 		if fresh {
 			err = c.newest.copyTo(frame)
 		}

@@ -51,6 +51,7 @@ func (c *connection) packet(packet vision.Packet) {
 		return
 	}
 	c.watchdog.video(packet.Key)
+	c.camera.received.Add(1)
 	shift := c.clock.place(packet.PTS, packet.Arrived) - packet.PTS
 	packet.PTS, packet.DTS = packet.PTS+shift, packet.DTS+shift
 	if c.browser.observe(packet) {
@@ -66,6 +67,7 @@ func (c *connection) packet(packet vision.Packet) {
 
 func (c *connection) picture(picture *av.Picture) {
 	c.watchdog.video(true)
+	c.camera.received.Add(1)
 	now := time.Now()
 	picture.PTS = c.clock.place(now.Sub(c.started), now)
 	c.camera.update(func(s *Status) { s.Codec, s.Unplayable = "raw", "the source delivers raw pictures" })
@@ -96,6 +98,16 @@ func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) e
 	decoder := streamDecoder{kinds: c.camera.decoders}
 	defer decoder.close()
 	describe := func(s *Status) { s.Decoder, s.DecoderWhy = decoder.chosen.name, decoder.why }
+	var shown time.Duration
+	gate := gate{decode: func(packet vision.Packet, from time.Duration) (time.Duration, error) {
+		err := decoder.decode(packet, func(picture *av.Picture) {
+			if shown = picture.PTS; shown >= from {
+				c.publish(picture, packet.Stream.Quarters, packet.Arrived, describe)
+			}
+		})
+		return shown, err
+	}}
+	defer c.camera.asleep.Store(false)
 	for packet := range packets {
 		if ctx.Err() != nil {
 			break
@@ -103,10 +115,11 @@ func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) e
 		if c.backlog.skips(packet) {
 			continue
 		}
-		emit := func(picture *av.Picture) { c.publish(picture, packet.Stream.Quarters, packet.Arrived, describe) }
-		if err := decoder.decode(packet, emit); err != nil {
+		asleep, err := gate.pass(packet, c.camera.demand(packet.Arrived))
+		if err != nil {
 			return err
 		}
+		c.camera.asleep.Store(asleep)
 	}
 	return nil
 }

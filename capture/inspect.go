@@ -88,3 +88,26 @@ func (b *browserCheck) observe(packet vision.Packet) bool {
 	b.seen, b.seenKey, b.lastPTS = true, b.seenKey || packet.Key, packet.PTS
 	return first || b.problem != ""
 }
+
+// standsAlone reports a keyframe after which no picture refers to one before it.
+func standsAlone(key vision.Packet) bool {
+	switch key.Stream.Codec {
+	case vision.H264:
+		return findUnit(key, keySlice) != nil
+	case vision.H265:
+		const idrWithLeading, idr = 19, 20
+		slice := findUnit(key, keySlice)
+		return slice != nil && (slice[0]>>1 == idrWithLeading || slice[0]>>1 == idr)
+	}
+	return key.Stream.Codec == vision.MJPEG
+}
+
+// disposable reports a picture that no other refers to. H.265's headers say so only within one temporal layer.
+func disposable(packet vision.Packet) bool {
+	if packet.Stream.Codec != vision.H264 || packet.Key {
+		return packet.Stream.Codec == vision.MJPEG
+	}
+	const referenceBits = 0x60
+	slice := findUnit(packet, otherSlice)
+	return slice != nil && slice[0]&referenceBits == 0 && findUnit(packet, pictureParameters) == nil
+}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"hivis/vision"
 )
@@ -52,6 +50,9 @@ func NewDetector(ctx context.Context, model Model, options DetectorOptions) (*De
 		return nil, fmt.Errorf("input_size is %dx%d, but a YOLO needs multiples of 32", in.Width, in.Height)
 	}
 	usage, constants := Usage{Inputs: []Port{in.port}, Outputs: outputs}, [][]float32(nil)
+	if class, err := personClass(options.PersonClass, signature.Metadata, family.person); err == nil {
+		usage.Cut = cutOf(family, outputs[0], in, class)
+	}
 	for _, other := range others {
 		if other.Name != "orig_target_sizes" {
 			return nil, fmt.Errorf("hivis has nothing to feed to its input %v; export the model with the picture as its only input", other)
@@ -65,13 +66,13 @@ func NewDetector(ctx context.Context, model Model, options DetectorOptions) (*De
 		return nil, err
 	}
 	d := &Detector{Stage: stage, format: family, minScore: options.MinScore}
-	if err := d.recognise(ctx, in, signature.Metadata, options); err != nil {
+	if err := d.recognise(ctx, in, signature.Metadata, options, usage.Cut); err != nil {
 		return nil, errors.Join(err, stage.Close())
 	}
 	return d, nil
 }
 
-func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[string]string, options DetectorOptions) error {
+func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[string]string, options DetectorOptions, cut *ClassCut) error {
 	trial, err := d.probe(ctx, func(input []byte) {
 		if in.encoded {
 			writeBMPHeader(input, in.Width, in.Height)
@@ -85,15 +86,11 @@ func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[s
 			return err
 		}
 	}
-	if options.PersonClass != nil {
-		d.format.person = *options.PersonClass
-	} else if names := labelsIn(metadata); len(names) > 1 {
-		if d.format.person = slices.IndexFunc(names, isPerson); d.format.person < 0 {
-			return fmt.Errorf("none of its classes (%s) is called person; set person_class", strings.Join(names[:min(len(names), 10)], ", "))
-		}
+	if d.format.person, err = personClass(options.PersonClass, metadata, d.format.person); err != nil {
+		return err
 	}
-	if d.format.person < 0 {
-		return errors.New("person_class is negative")
+	if cut.made(trial[0]) {
+		d.format.person = 0
 	}
 	in.pad = d.format.pad
 	if err := in.prepareAs(d.format.habits); err != nil {
@@ -105,21 +102,17 @@ func (d *Detector) recognise(ctx context.Context, in *imageInput, metadata map[s
 	return err
 }
 
-func isPerson(name string) bool {
-	return slices.Contains([]string{"person", "people", "pedestrian", "worker", "human"}, simplify(name))
-}
-
 // Detect returns the people in the frame, best first. The frame is not used after it returns.
 func (d *Detector) Detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
-	return d.DetectTiled(ctx, frame, 1, 1)
+	return d.DetectIn(ctx, frame, Search{})
 }
 
-// DetectTiled is Detect that also looks at a grid of tiles, in the same batch, to find people who are far away.
-func (d *Detector) DetectTiled(ctx context.Context, frame *vision.Frame, columns, rows int) ([]vision.Detection, error) {
+// DetectIn is Detect in a part of the frame, or in tiles.
+func (d *Detector) DetectIn(ctx context.Context, frame *vision.Frame, search Search) ([]vision.Detection, error) {
 	if frame.Width < 1 || frame.Height < 1 {
 		return nil, errors.New("the picture is empty")
 	}
-	regions := regionsOf(frame, columns, rows)
+	regions := regionsOf(frame, search)
 	found := make([][]vision.Detection, len(regions))
 	err := d.do(ctx, len(regions),
 		func(i int, input []byte) { d.input.write(input, frame, d.input.place(regions[i])) },

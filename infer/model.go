@@ -51,8 +51,9 @@ func (p Port) String() string {
 
 // Usage says how a model will be run. No other shapes ever occur.
 type Usage struct {
-	Inputs  []Port // with every dimension fixed but the batch
-	Outputs []Port // only those that are read
+	Inputs  []Port    // with every dimension fixed but the batch
+	Outputs []Port    // only those that are read
+	Cut     *ClassCut // of the first output; nil if all of it is needed
 
 	MinBatch, UsualBatch, MaxBatch int
 }

@@ -9,8 +9,8 @@ import (
 
 func TestEveryFarPersonIsWholeInSomeTile(t *testing.T) {
 	frame := &vision.Frame{Width: 1920, Height: 1080}
-	regions := regionsOf(frame, 3, 2)
-	if len(regions) != 7 || len(regionsOf(frame, 0, 0)) != 1 || regions[6].IoU(regions[6].Intersect(regions[0])) < 0.999 {
+	regions := regionsOf(frame, Search{Columns: 3, Rows: 2})
+	if len(regions) != 7 || len(regionsOf(frame, Search{})) != 1 || regions[6].IoU(regions[6].Intersect(regions[0])) < 0.999 {
 		t.Fatalf("%v", regions)
 	}
 	for x := float32(0); x <= 1890; x += 7 {
@@ -31,5 +31,16 @@ func TestAPersonSeenInSeveralRegionsCountsOnce(t *testing.T) {
 	got := merge([][]vision.Detection{{at(103, 0.4)}, {at(100, 0.9), at(111, 0.8)}, {at(101, 0.7), at(400, 0.6)}})
 	if want := []vision.Detection{at(100, 0.9), at(111, 0.8), at(400, 0.6)}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestTilesStayInTheRegion(t *testing.T) {
+	region := vision.Box{X1: 500, Y1: 100, X2: 1000, Y2: 400}
+	regions := regionsOf(&vision.Frame{Width: 1000, Height: 500}, Search{Region: vision.Box{X1: 0.5, Y1: 0.2, X2: 1, Y2: 0.8}, Columns: 2, Rows: 2})
+	if regions[0].IoU(region) < 0.999 || regions[1].X1 != 500 || regions[4].IoU(regions[4].Intersect(region)) < 0.999 {
+		t.Errorf("the regions are %v", regions)
+	}
+	if cutBySeam(vision.Box{X1: 500, Y1: 100, X2: 520, Y2: 160}, regions[1], regions[0]) {
+		t.Error("the region's own edge is taken for a seam")
 	}
 }

@@ -77,16 +77,22 @@ func (m *Model) openAndTry(ctx context.Context, plan sessionPlan, usage infer.Us
 
 // plan lays out a session. TensorRT's own settings are added by openTensorRT.
 func (m *Model) plan(provider string, usage infer.Usage) sessionPlan {
-	graph, renamed := m.graph.Adapted()
+	graph, cut := m.graph, map[string]string{}
+	if usage.Cut != nil && provider != CPU { // with no bus to cross, the cut would only cost time
+		first := usage.Outputs[0].Name
+		graph, cut[first] = graph.CutClasses(first, *usage.Cut)
+	}
+	graph, renamed := graph.Adapted()
 	plan := sessionPlan{path: m.path, threads: m.options.Threads}
-	if m.edited || len(renamed) > 0 || m.path == "" {
+	if m.edited || len(renamed)+len(cut) > 0 || m.path == "" {
 		plan.data = graph.Encode()
 	}
 	for _, port := range usage.Inputs {
 		plan.inputs = append(plan.inputs, cmp.Or(renamed[port.Name], port.Name))
 	}
 	for _, port := range usage.Outputs {
-		plan.outputs = append(plan.outputs, cmp.Or(renamed[port.Name], port.Name))
+		name := cmp.Or(cut[port.Name], port.Name)
+		plan.outputs = append(plan.outputs, cmp.Or(renamed[name], name))
 	}
 	if provider != CPU { // CUDA also takes whatever nodes TensorRT refuses
 		plan.threads = 1

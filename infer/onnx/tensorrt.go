@@ -79,7 +79,7 @@ func (m *Model) openTensorRT(ctx context.Context, usage infer.Usage) (*runner, e
 	if err != nil {
 		return nil, err
 	}
-	engines := filepath.Join(m.options.CacheDir, "engines", digest(box, weights, fmt.Sprint(plan.tensorRT)))
+	engines := filepath.Join(m.options.CacheDir, "engines", digest(box, weights, fmt.Sprint(plan.tensorRT, usage.Cut)))
 	timings := filepath.Join(m.options.CacheDir, "timings", box)
 	plan.tensorRT["trt_engine_cache_path"], plan.tensorRT["trt_timing_cache_path"] = engines, timings
 

@@ -36,7 +36,9 @@ type Camera struct {
 
 // NewCamera opens nothing until Run.
 func NewCamera(c config.Camera) (*Camera, error) {
-	source, err := capture.New(c.Capture())
+	options := c.Capture()
+	options.Interval = c.Interval()
+	source, err := capture.New(options)
 	if err != nil {
 		return nil, err
 	}

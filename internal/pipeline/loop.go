@@ -49,6 +49,7 @@ type loop struct {
 	Shared
 	tracks   *tracker.Tracker
 	scene    scene.Watcher
+	rest     rest
 	recent   sightings
 	rules    *rules.Rules
 	evidence *evidence.Recorder // nil for a camera that gives out no video
@@ -87,12 +88,12 @@ func (l *loop) run(ctx context.Context) {
 	var frame vision.Frame
 	l.start()
 	for turns.wait(ctx) {
-		err := l.source.NextFrame(ctx, &frame)
+		err := l.source.NextSample(ctx, &frame)
 		turns.begin()
 		if ctx.Err() == nil {
 			l.report(err)
 		}
-		if err == nil {
+		if err == nil && !l.skips(&frame) {
 			before := l.source.Status().Frames
 			err = l.analyse(ctx, &frame)
 			l.dropped.Add(turns.missed(l.source.Status().Frames - before))
@@ -101,6 +102,38 @@ func (l *loop) run(ctx context.Context) {
 			l.goDark()
 			l.handOn(l.rules.Blind(l.moment(time.Now()), err.Error()))
 		}
+		l.doze(frame.Time)
+	}
+}
+
+// skips reports a frame of an empty and still view. After a rest, it has the rules count that time as empty.
+func (l *loop) skips(frame *vision.Frame) bool {
+	if !mayRest(l.zones.Load()) {
+		l.rest = rest{}
+		return false
+	}
+	rested := l.rest.resting(frame.Time)
+	if l.rest.skips(frame) {
+		return true
+	}
+	if rested {
+		l.handOn(l.rules.See(l.moment(frame.Time.Add(-l.Config.Interval())), l.Latest()))
+	}
+	return false
+}
+
+// doze lets the source sleep while the view rests, and spares the detector's batches the wait for it.
+func (l *loop) doze(now time.Time) {
+	resting := l.rest.resting(now)
+	if l.source.Sleep(resting); resting {
+		l.leaveBatches()
+	}
+}
+
+func (l *loop) leaveBatches() {
+	if l.leaveDetector != nil {
+		l.leaveDetector()
+		l.leaveDetector = nil
 	}
 }
 
@@ -112,7 +145,7 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 		l.leaveDetector = l.Engine.Detector.Join()
 	}
 	defer l.Engine.Expect()()
-	detections, err := l.Engine.Detector.DetectTiled(ctx, frame, l.Config.Tiles.Width, l.Config.Tiles.Height)
+	detections, err := l.Engine.Detector.DetectIn(ctx, frame, l.zones.Load().Search())
 	if err != nil {
 		return errNotAnalysed
 	}
@@ -124,6 +157,7 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 	l.latest.Store(&result)
 	l.Sink.Result(result)
 	l.judge(frame, result, detections, missed)
+	l.rest.analysed(frame.Time, len(result.People) > 0 || len(l.rules.Open()) > 0)
 
 	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
 	l.analysed.Add(1)
@@ -133,12 +167,9 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 
 // goDark takes down everything that stood on the last picture.
 func (l *loop) goDark() {
-	if l.leaveDetector != nil {
-		l.leaveDetector()
-		l.leaveDetector = nil
-	}
+	l.leaveBatches()
 	l.latest.Store(nil)
-	l.scene = scene.Watcher{}
+	l.scene, l.rest = scene.Watcher{}, rest{}
 	l.Health.Set(health.CameraPicture, l.Config.Name, nil)
 	l.Sink.Offline(l.Config.Name)
 }

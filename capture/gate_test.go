@@ -1,0 +1,150 @@
+package capture
+
+import (
+	"context"
+	"crypto/sha256"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"hivis/internal/av"
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testcam"
+	"hivis/vision"
+)
+
+const gateSource = "-f lavfi -i testsrc2=duration=8:rate=25:size=160x120"
+
+// gated is what came out of a real decoder behind a gate.
+type gated struct {
+	decoded  int
+	pictures map[time.Duration][32]byte
+	lateBy   int // the most packets by which a picture followed its own
+}
+
+func runGate(t *testing.T, packets []vision.Packet, wanted func(index int) demand) gated {
+	out, now, arrivals := gated{pictures: map[time.Duration][32]byte{}}, 0, map[time.Duration]int{}
+	decoder := streamDecoder{kinds: []decoderKind{softwareDecoder(1)}}
+	defer decoder.close()
+	var shown time.Duration
+	var frame vision.Frame
+	g := gate{decode: func(packet vision.Packet, from time.Duration) (time.Duration, error) {
+		out.decoded++
+		err := decoder.decode(packet, func(picture *av.Picture) {
+			if shown = picture.PTS; shown >= from && picture.Store(&frame) == nil {
+				out.pictures[shown], out.lateBy = sha256.Sum256(frame.Pix), max(out.lateBy, now-arrivals[shown])
+			}
+		})
+		return shown, err
+	}}
+	for i, packet := range packets {
+		now, arrivals[packet.PTS], packet.Arrived = i, i, time.Unix(0, 0).Add(time.Duration(i)*40*time.Millisecond)
+		if _, err := g.pass(packet, wanted(i)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return out
+}
+
+func always(d demand) func(int) demand { return func(int) demand { return d } }
+
+func TestTheGateNeverShowsAWrongOrOldPicture(t *testing.T) {
+	for name, c := range map[string]struct {
+		encoding   string
+		mostAsleep int // packets decoded, of 200
+	}{
+		"H.264":          {testcam.H264 + "-g 25", 90},
+		"B-frames":       {testcam.H264 + "-g 25 -bf 2", 90},
+		"H.265":          {testcam.H265, 90},
+		"MJPEG":          {testcam.MJPEG, 12},
+		"open GOP H.265": {testcam.H265 + "-x265-params log-level=none:keyint=25:bframes=2:open-gop=1", 200},
+	} {
+		t.Run(name, func(t *testing.T) {
+			packets := testcam.Encode(t, gateSource+c.encoding).Packets
+			truth := runGate(t, packets, always(demand{}))
+			if asleep := runGate(t, packets, always(demand{asleep: true})); asleep.decoded > c.mostAsleep || len(asleep.pictures) < 7 {
+				t.Errorf("asleep, it decodes %d packets and shows %d pictures", asleep.decoded, len(asleep.pictures))
+			}
+			for seed := range uint64(10) {
+				random, now := rand.New(rand.NewPCG(seed, 1)), demand{}
+				got := runGate(t, packets, func(int) demand {
+					if random.IntN(20) == 0 {
+						now = demand{asleep: random.IntN(3) > 0, every: time.Duration(random.IntN(2)) * 200 * time.Millisecond}
+					}
+					return now
+				})
+				for pts, picture := range got.pictures {
+					if picture != truth.pictures[pts] {
+						t.Fatalf("seed %d: the picture at %v differs from a full decode's", seed, pts)
+					}
+				}
+				if got.lateBy > truth.lateBy+3 {
+					t.Fatalf("seed %d: a picture was shown %d packets late", seed, got.lateBy)
+				}
+			}
+		})
+	}
+}
+
+func TestWakingCatchesUpAtOnce(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.H264+"-g 50").Packets
+	got := runGate(t, packets[:141], func(i int) demand { return demand{asleep: i < 140} })
+	if _, shown := got.pictures[packets[140].PTS]; !shown || got.lateBy > 0 {
+		t.Errorf("the present picture is shown: %t; an old one is shown %d packets late", shown, got.lateBy)
+	}
+}
+
+func TestALongGOPKeepsDecoding(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.H264+"-g 90").Packets
+	if got := runGate(t, packets, always(demand{asleep: true})); len(got.pictures) != len(packets) {
+		t.Errorf("%d of %d pictures are shown", len(got.pictures), len(packets))
+	}
+	// This one stretches its GOP after it has gone to sleep.
+	packets = testcam.Encode(t, gateSource+testcam.H264+"-g 1000 -force_key_frames 0,1,2").Packets
+	got := runGate(t, packets, always(demand{asleep: true}))
+	for _, packet := range packets[50+76:] {
+		if _, shown := got.pictures[packet.PTS]; !shown {
+			t.Fatalf("the picture at %v is not shown", packet.PTS)
+		}
+	}
+}
+
+func TestFramesThatNothingRefersToAreSkipped(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.H264+"-g 25 -bf 2 -x264-params b-pyramid=0").Packets
+	if got := runGate(t, packets, always(demand{every: 200 * time.Millisecond})); got.decoded > len(packets)/2 || len(got.pictures) < 8*5 {
+		t.Errorf("it decodes %d of %d packets, and shows %d pictures", got.decoded, len(packets), len(got.pictures))
+	}
+}
+
+func TestOnlyAnUnusualSizeStirs(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var watcher sizeWatcher
+	var stirred []int
+	for i := range 500 {
+		size := 9000 + random.IntN(2000)
+		if i == 333 || i%50 == 0 {
+			size *= 2
+		}
+		if watcher.stirs(vision.Packet{Data: make([]byte, size), Key: i%50 == 0}) {
+			stirred = append(stirred, i)
+		}
+	}
+	if !slices.Equal(stirred, []int{333}) {
+		t.Errorf("it stirs at %v", stirred)
+	}
+}
+
+func TestAViewerWakesASleepingCamera(t *testing.T) {
+	camera := start(t, Options{URL: testcam.Start(t, testcam.Encode(t, testcam.Pattern("160x120")+testcam.H264), testcam.Script{}).URL()})
+	camera.Sleep(true)
+	testkit.Eventually(t, "sleep", func() bool { s := camera.Status(); return s.Asleep && s.Online && s.Received > s.Frames+10 })
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
+	var frame vision.Frame
+	asked := time.Now()
+	if err := camera.NextFrame(ctx, &frame); err != nil || asked.Sub(frame.Time) > staleAfter {
+		t.Fatalf("the first picture is %v old: %v", asked.Sub(frame.Time), err)
+	}
+	testkit.Eventually(t, "waking", func() bool { return camera.NextFrame(ctx, &frame) == nil && !camera.Status().Asleep })
+}

@@ -1,0 +1,61 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"hivis/capture"
+	"hivis/internal/config"
+	"hivis/internal/rules"
+	"hivis/internal/scene"
+	"hivis/vision"
+)
+
+const (
+	afterPeople = 2500 * time.Millisecond // as long as a hidden person keeps their track
+	afterMotion = 700 * time.Millisecond
+	// However still the view, the detector looks this often, or at every keyframe of a camera that sleeps.
+	guardEvery = 800 * time.Millisecond
+)
+
+// rest decides when a view is empty and still, and so which frames the detector can do without.
+type rest struct {
+	motion       scene.Motion
+	awakeUntil   time.Time // zero before the first frame
+	lastAnalysed time.Time
+	occupied     bool // in the last analysed frame
+}
+
+// mayRest is false for a camera on which a visit shorter than a keyframe interval can be an incident.
+func mayRest(c *config.Camera) bool {
+	hasty := func(dwell config.Duration) bool { return time.Duration(dwell) < capture.KeyframeLimit }
+	return c.Sleep && !hasty(c.Dwell) && !slices.ContainsFunc(c.Zones, func(z config.Zone) bool {
+		return z.Rule == rules.KeepOut || (z.Rule != rules.Ignore && z.Dwell != nil && hasty(*z.Dwell))
+	})
+}
+
+func (r *rest) resting(now time.Time) bool { return !r.awakeUntil.IsZero() && now.After(r.awakeUntil) }
+
+// skips looks for movement, and reports a frame that need not be analysed.
+func (r *rest) skips(frame *vision.Frame) bool {
+	if r.occupied {
+		r.motion.Forget()
+	} else if r.motion.Observe(frame) {
+		r.stayAwake(frame.Time.Add(afterMotion))
+	}
+	return r.resting(frame.Time) && frame.Time.Sub(r.lastAnalysed) < guardEvery
+}
+
+// analysed says whether a frame had people in it, or an incident open.
+func (r *rest) analysed(at time.Time, occupied bool) {
+	if occupied || r.lastAnalysed.IsZero() {
+		r.stayAwake(at.Add(afterPeople))
+	}
+	r.lastAnalysed, r.occupied = at, occupied
+}
+
+func (r *rest) stayAwake(until time.Time) {
+	if until.After(r.awakeUntil) {
+		r.awakeUntil = until
+	}
+}

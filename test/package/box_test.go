@@ -58,7 +58,9 @@ func newBox(t *testing.T) box {
 }
 
 // path is the way to one of the box's files from outside.
-func (b box) path(inside string) string { return fmt.Sprintf("/proc/%d/root%s", b.keeper.PID(), inside) }
+func (b box) path(inside string) string {
+	return fmt.Sprintf("/proc/%d/root%s", b.keeper.PID(), inside)
+}
 
 func (b box) read(path string) string { return string(testkit.Must(os.ReadFile(b.path(path)))) }
 

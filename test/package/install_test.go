@@ -111,7 +111,9 @@ func TestThePackage(t *testing.T) {
 	b.wants("MANWIDTH=200 man hivis", "hivis eval vests <labels>", "--predictions=OUT.csv")
 
 	packed := strings.Fields(b.sh("dpkg --listfiles hivis | xargs -I{} find {} -maxdepth 0 -type f"))
-	packed = slices.DeleteFunc(packed, func(path string) bool { return strings.Contains(path, "changelog") || strings.Contains(path, "lintian") })
+	packed = slices.DeleteFunc(packed, func(path string) bool {
+		return strings.Contains(path, "changelog") || strings.Contains(path, "lintian")
+	})
 	copied := strings.Fields(b.sh(`make -s -C "$1" install PREFIX=/usr DESTDIR=/srv/copy >/dev/null 2>&1; find /srv/copy -type f -printf '/%P\n'`, checkout()[0]))
 	if slices.Sort(packed); !slices.Equal(packed, slices.Sorted(slices.Values(copied))) {
 		t.Errorf("the package has\n%v, and make install gives\n%v", packed, copied)

@@ -1,0 +1,154 @@
+package speed
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"hivis/internal/testkit"
+)
+
+// warmUp is longer than a clip's lead, so that each camera's memory has filled.
+const warmUp = 12 * time.Second
+
+// figures are one side's, over one window of time.
+type figures struct {
+	cameras int
+	seconds float64
+	cores   float64 // for each camera
+	memory  float64 // MB, the highest seen
+	results [][]result
+	batches map[string]map[int]int // by model, then size
+}
+
+// run measures a side on a site of its own, as a part of the benchmark.
+func run(b *testing.B, name, clip string, cameras int, window time.Duration, start func(*testing.B, *site) side) (f figures) {
+	if !b.Run(name, func(b *testing.B) {
+		s := newSite(b, clip, cameras)
+		running := start(b, s)
+		s.awaitVideo(b)
+		time.Sleep(warmUp)
+		f = measure(s, running, window)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(f.cores, "cores/camera")
+		b.ReportMetric(f.memory, "MB")
+		b.ReportMetric(f.fps(), "fps")
+		b.ReportMetric(f.delay(0.99), "ms-p99")
+	}) {
+		b.FailNow()
+	}
+	return f
+}
+
+func measure(s *site, running side, window time.Duration) figures {
+	f := figures{cameras: len(s.cameras), batches: map[string]map[int]int{}}
+	if running.batches != nil {
+		f.batches["detector"], f.batches["classifier"] = running.batches("detector"), running.batches("classifier")
+	}
+	s.take()
+	started, before := time.Now(), cpuSeconds(running.processes)
+	for time.Since(started) < window {
+		time.Sleep(min(time.Second, window-time.Since(started)))
+		f.memory = max(f.memory, megabytes(running.processes))
+	}
+	f.seconds, f.results = time.Since(started).Seconds(), s.take()
+	f.cores = (cpuSeconds(running.processes) - before) / f.seconds / float64(f.cameras)
+	for model, earlier := range f.batches {
+		f.batches[model] = running.batches(model)
+		for size, count := range earlier {
+			f.batches[model][size] -= count
+		}
+	}
+	return f
+}
+
+// family returns the fields of /proc/PID/stat after the name, for the processes and their children, by folder.
+func family(processes []*testkit.Process) map[string][]string {
+	found := map[string][]string{}
+	for _, path := range testkit.Must(filepath.Glob("/proc/[0-9]*/stat")) {
+		stat, _ := os.ReadFile(path) // it may have ended
+		fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
+		if len(fields) > 12 && slices.ContainsFunc(processes, func(p *testkit.Process) bool {
+			return strconv.Itoa(p.PID()) == fields[1] || strconv.Itoa(p.PID()) == fields[2] // its parent, or its group
+		}) {
+			found[filepath.Dir(path)] = fields
+		}
+	}
+	return found
+}
+
+func cpuSeconds(processes []*testkit.Process) (seconds float64) {
+	const ticksPerSecond, user, system = 100, 11, 12
+	for _, fields := range family(processes) {
+		seconds += float64(testkit.Must(strconv.Atoi(fields[user]))+testkit.Must(strconv.Atoi(fields[system]))) / ticksPerSecond
+	}
+	return seconds
+}
+
+// megabytes is the resident memory. Where there are several processes, what they share is counted once.
+func megabytes(processes []*testkit.Process) (total float64) {
+	members, line := family(processes), regexp.MustCompile(`Pss:\s+(\d+) kB`)
+	if len(members) == 1 {
+		line = regexp.MustCompile(`Rss:\s+(\d+) kB`)
+	}
+	for folder := range members {
+		rollup, _ := os.ReadFile(folder + "/smaps_rollup")
+		if match := line.FindSubmatch(rollup); match != nil {
+			total += float64(testkit.Must(strconv.Atoi(string(match[1])))) * 1024 / 1e6
+		}
+	}
+	return total
+}
+
+// fps is the frames analysed a second, for each camera.
+func (f figures) fps() float64 {
+	return float64(len(slices.Concat(f.results...))) / f.seconds / float64(f.cameras)
+}
+
+// delay is a quantile of the time from a picture's last packet to its message, in milliseconds.
+func (f figures) delay(quantile float64) float64 {
+	var delays []float64
+	for _, r := range slices.Concat(f.results...) {
+		delays = append(delays, r.delay.Seconds()*1000)
+	}
+	if slices.Sort(delays); len(delays) == 0 {
+		return 0
+	}
+	return delays[int(quantile*float64(len(delays)-1))]
+}
+
+// items is how many pictures went through a model, and in how many batches.
+func (f figures) items(model string) (items, batches float64) {
+	for size, count := range f.batches[model] {
+		items, batches = items+float64(size*count), batches+float64(count)
+	}
+	return items, batches
+}
+
+// alsoFoundBy is the share of the people in f's results whom the other side has too, in a picture at most two away.
+func (f figures) alsoFoundBy(other figures) float64 {
+	var people, found float64
+	theirs := slices.Concat(other.results...)
+	for _, mine := range slices.Concat(f.results...) {
+		apart := func(r result) int { return max(r.picture-mine.picture, mine.picture-r.picture) }
+		nearest := slices.MinFunc(theirs, func(a, b result) int { return apart(a) - apart(b) })
+		for _, person := range mine.people {
+			if apart(nearest) > 2 {
+				break
+			}
+			people++
+			for _, box := range nearest.people {
+				if box.IoU(person) > 0.4 {
+					found++
+					break
+				}
+			}
+		}
+	}
+	return found / people
+}

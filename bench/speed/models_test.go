@@ -1,0 +1,168 @@
+package speed
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hivis/infer"
+	"hivis/infer/onnx"
+	"hivis/internal/config"
+	"hivis/internal/engine"
+	"hivis/internal/testkit"
+	"hivis/vision"
+)
+
+func loader(b *testing.B) engine.Loader {
+	settings := testkit.Must(config.Load(testkit.File(b, "hivis.toml", modelKeys(b, wideInput))))
+	settings.ONNXRuntime, settings.DataDir = testkit.Library(b), testkit.Path("share/bench/data") // which keeps TensorRT's engines
+	return engine.Loader{Config: settings, Log: slog.New(slog.DiscardHandler)}
+}
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for this process
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// modelCores runs each model alone, on one thread, in the batches that a side ran. It returns cores for each camera.
+func modelCores(b *testing.B, f figures) (detector, classifier float64) {
+	l := loader(b)
+	cores := func(name string, settings config.Model, height, width int64) (seconds float64) {
+		settings.Threads = 1
+		source := testkit.Must(l.Source(b.Context(), settings))
+		signature := source.Signature()
+		runner := testkit.Must(source.Open(b.Context(), infer.Usage{Inputs: signature.Inputs, Outputs: signature.Outputs[:1]}))
+		defer runner.Close()
+		if shape := signature.Inputs[0].Shape; shape[2] > 0 {
+			height, width = shape[2], shape[3]
+		}
+		inputs, outputs := make([]infer.Tensor, 1), make([]infer.Tensor, 1)
+		for size, count := range f.batches[name] {
+			if count == 0 {
+				continue
+			}
+			const warm, timed = 2, 10
+			var started time.Duration
+			for round, err := 0, inputs[0].Resize(infer.Float32, int64(size), 3, height, width); round < warm+timed; round++ {
+				if round == warm {
+					started = ownCPU()
+				}
+				if err != nil || runner.Run(b.Context(), inputs, outputs) != nil {
+					b.Fatalf("the %s does not run on a batch of %d", name, size)
+				}
+			}
+			seconds += (ownCPU() - started).Seconds() / timed * float64(count)
+		}
+		return seconds / f.seconds / float64(f.cameras)
+	}
+	return cores("detector", l.Config.Detector.Model, 256, 416), cores("classifier", l.Config.Classifier.Model, 0, 0)
+}
+
+// throughput has so many callers hand 1080p frames to a detector as fast as it takes them.
+func throughput(b *testing.B, detector *infer.Detector, callers int) (fps, cores float64) {
+	const length = 5 * time.Second
+	defer detector.Close()
+	defer testkit.Go(b, detector.Run)()
+	var frames atomic.Int64
+	var group errgroup.Group
+	started, before := time.Now(), ownCPU()
+	for range callers {
+		group.Go(func() (err error) {
+			defer detector.Join()()
+			var decoded, frame vision.Frame
+			decoded.Resize(1920, 1080)
+			frame.Resize(1920, 1080)
+			for i := range decoded.Pix {
+				decoded.Pix[i] = byte(i)
+			}
+			for ; err == nil && time.Since(started) < length; frames.Add(1) {
+				copy(frame.Pix, decoded.Pix) // as a camera's loop does
+				_, err = detector.Detect(b.Context(), &frame)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	elapsed := time.Since(started).Seconds()
+	return float64(frames.Load()) / elapsed, (ownCPU() - before).Seconds() / elapsed
+}
+
+// pretendGPU is a YOLOX that waits instead of working, and finds five people in every frame.
+type pretendGPU struct {
+	usage   infer.Usage
+	in, out atomic.Int64 // bytes for each frame
+}
+
+func (*pretendGPU) Signature() infer.Signature {
+	return infer.Signature{
+		Inputs:  []infer.Port{{Name: "images", Type: infer.Float32, Shape: []int64{-1, 3, -1, -1}}},
+		Outputs: []infer.Port{{Name: "output", Type: infer.Float32, Shape: []int64{-1, -1, 85}}},
+	}
+}
+
+func (g *pretendGPU) Open(_ context.Context, usage infer.Usage) (infer.Runner, error) {
+	g.usage = usage
+	return g, nil
+}
+
+func (*pretendGPU) Provider() (name, why string) { return "simulation", "" }
+
+func (*pretendGPU) Close() error { return nil }
+
+func (g *pretendGPU) Run(_ context.Context, inputs, outputs []infer.Tensor) error {
+	shape, columns := inputs[0].Shape, int64(85)
+	if g.usage.Cut != nil {
+		columns = int64(g.usage.Cut.First + 2)
+	}
+	cells := shape[2] * shape[3] * 21 / 1024 // at strides 8, 16 and 32
+	err := outputs[0].Resize(infer.Float32, shape[0], cells, columns)
+	for person := range 5 * shape[0] {
+		const one = "\x00\x00\x80\x3f"
+		copy(outputs[0].Data[4*((person/5*cells+person%5*10)*columns+4):], one+one)
+	}
+	g.in.Store(int64(len(inputs[0].Data)) / shape[0])
+	g.out.Store(int64(len(outputs[0].Data)) / shape[0])
+	time.Sleep(2*time.Millisecond + time.Duration(shape[0])*100*time.Microsecond)
+	return err
+}
+
+func (m *benchmark) simulation(b *testing.B) {
+	m.say("\n### The host's side of a GPU box (a simulation)\n\n| input | frames a second | cores in use | bytes to the GPU, a frame | bytes back |\n|---|---|---|---|---|")
+	for _, input := range []infer.Input{{Width: 416, Height: 256}, {Width: 640, Height: 384}} {
+		gpu := &pretendGPU{}
+		options := infer.DetectorOptions{Input: input, MinScore: 0.1, Batching: infer.Batching{MaxBatchSize: 8, MaxQueueDelay: 10 * time.Millisecond}}
+		fps, cores := throughput(b, testkit.Must(infer.NewDetector(b.Context(), gpu, options)), 16*runtime.NumCPU())
+		m.say("| %dx%d | %.0f | %.1f | %d | %d |", input.Width, input.Height, fps, cores, gpu.in.Load(), gpu.out.Load())
+	}
+}
+
+func (m *benchmark) gpu(b *testing.B) {
+	if !onnx.HasNVIDIAGPU() {
+		m.say("\nThere is no NVIDIA GPU, so CUDA and TensorRT were not measured.")
+		return
+	}
+	m.say("\n### On the GPU\n\n| provider | batch | frames a second | cores in use |\n|---|---|---|---|")
+	l := loader(b)
+	for _, provider := range []string{onnx.CUDA, onnx.TensorRT} {
+		for _, batch := range []int{1, 8, 32} {
+			settings := l.Config.Detector
+			settings.Provider, settings.MaxBatchSize = provider, batch
+			detector, err := l.Detector(b.Context(), settings)
+			if err != nil {
+				b.Error(err)
+				break
+			}
+			fps, cores := throughput(b, detector, 3*batch)
+			m.say("| %s | %d | %.0f | %.1f |", provider, batch, fps, cores)
+		}
+	}
+}

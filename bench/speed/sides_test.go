@@ -1,0 +1,107 @@
+package speed
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"hivis/internal/payload"
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testtriton"
+)
+
+// The detector's input: as its makers exported it, and without the rows that a 16:9 picture leaves as padding.
+const squareInput, wideInput = "416x416", "416x256"
+
+// side is a pipeline that is running on a site.
+type side struct {
+	processes []*testkit.Process
+	address   string
+	// batches returns a model's batches so far, by size. It is nil for a side without models.
+	batches func(model string) map[int]int
+}
+
+func modelKeys(b *testing.B, input string) string {
+	return fmt.Sprintf("data_dir = %q\n[detector]\nmodel = %q\ninput_size = %q\nprovider = \"cpu\"\n[classifier]\nprovider = \"cpu\"\n",
+		b.TempDir(), detectorPath(b), input)
+}
+
+// startHivis leaves every key at its default but the detector's. The camera keys are added to each camera.
+func startHivis(cameraKeys string) func(*testing.B, *site) side {
+	return func(b *testing.B, s *site) side {
+		address := testkit.FreeAddress(b)
+		settings := modelKeys(b, wideInput) + fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
+		for _, c := range s.cameras {
+			settings += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\ndecoder = \"software\"\n%s\n", c.name, c.url, cameraKeys)
+		}
+		daemon := testkit.Start(b, nil, testkit.Built(b, "bin/hivis"), "run", "-c", testkit.File(b, "hivis.toml", settings))
+		daemon.AwaitPort(b, address)
+		return side{[]*testkit.Process{daemon}, address, func(name string) map[int]int {
+			var system payload.System
+			getJSON(b, "http://"+address+"/api/v1/system", &system)
+			counts := map[int]int{}
+			for _, model := range system.Models {
+				for size, count := range model.Batches {
+					if model.Name == name {
+						counts[size] = int(count)
+					}
+				}
+			}
+			return counts
+		}}
+	}
+}
+
+// startPeer serves hivis's own models, with the same batching settings.
+func startPeer(input string) func(*testing.B, *site) side {
+	return func(b *testing.B, s *site) side {
+		repository, address, grpc := filepath.Join(b.TempDir(), "models"), testkit.FreeAddress(b), testkit.FreeAddress(b)
+		export := exec.Command(testkit.Built(b, "bin/hivis"), "models", "export-triton", repository, "-c", testkit.File(b, "hivis.toml", modelKeys(b, input)))
+		if output, err := export.CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, output)
+		}
+		server := testtriton.Start(b, repository, address, grpc)
+		arguments := []string{testkit.Path("bench/speed/peer.py"), grpc, s.broker}
+		for _, c := range s.cameras {
+			arguments = append(arguments, c.name+"="+c.url)
+		}
+		environment := []string{"PYTHONPATH=" + testkit.Path(".tools/peer"), "OPENCV_FFMPEG_CAPTURE_OPTIONS=rtsp_transport;tcp", "OPENBLAS_NUM_THREADS=1"}
+		client := testkit.Start(b, environment, testtriton.Python(b), arguments...)
+		return side{[]*testkit.Process{server, client}, address, func(model string) map[int]int {
+			var stats struct {
+				Models []struct {
+					Batches []struct {
+						Size  int                 `json:"batch_size"`
+						Infer struct{ Count int } `json:"compute_infer"`
+					} `json:"batch_stats"`
+				} `json:"model_stats"`
+			}
+			getJSON(b, "http://"+address+"/v2/models/"+model+"/stats", &stats)
+			counts := map[int]int{}
+			for _, batch := range stats.Models[0].Batches {
+				counts[batch.Size] = batch.Infer.Count
+			}
+			return counts
+		}}
+	}
+}
+
+// startFFmpeg decodes the streams, and does nothing with the pictures.
+func startFFmpeg(b *testing.B, s *site) (floor side) {
+	for _, c := range s.cameras {
+		floor.processes = append(floor.processes,
+			testkit.Start(b, nil, "ffmpeg", "-v", "error", "-nostdin", "-threads", "1", "-rtsp_transport", "tcp", "-i", c.url, "-f", "null", "-"))
+	}
+	return floor
+}
+
+func getJSON(b *testing.B, url string, into any) {
+	response := testkit.Must(http.Get(url))
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(into); err != nil {
+		b.Fatalf("%s: %v", url, err)
+	}
+}

@@ -1,0 +1,124 @@
+package speed
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bluenviron/gortsplib/v5/pkg/base"
+	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/pion/rtp"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbroker"
+	"hivis/internal/testkit/testcam"
+	"hivis/vision"
+)
+
+const streamFPS, analysedFPS, picturesInGOP = 25, 5, 50
+
+// site is the cameras and the broker that one side is measured on.
+type site struct {
+	broker  string
+	cameras []*camera
+}
+
+// camera notes when it sent each picture, and what came of it.
+type camera struct {
+	name, url      string
+	first, looping int // the clip's picture that it starts at, and how many the clip has
+
+	mu      sync.Mutex
+	sent    []time.Time
+	results []result
+}
+
+// result is one detections message.
+type result struct {
+	picture int // of the clip
+	sent    time.Time
+	delay   time.Duration
+	people  []vision.Box
+}
+
+// newSite spreads the cameras over the clip, and their keyframes over the GOP, as on a real site.
+func newSite(b *testing.B, clipName string, count int) *site {
+	s := &site{broker: testkit.FreeAddress(b)}
+	testbroker.Mosquitto(b, s.broker, "")
+	clip := testcam.Encode(b, "-i "+clipPath(clipName)+" -c copy")
+	byName := map[string]*camera{}
+	for i := range count {
+		c := &camera{name: fmt.Sprint("camera", i), looping: len(clip.Packets)}
+		c.first = i * c.looping / count / picturesInGOP * picturesInGOP
+		c.url = testcam.Start(b, clip, testcam.Script{FirstPicture: c.first, Mangle: c.noteSent, Refuse: func(request *base.Request) *base.Response {
+			if request.Method == base.Play {
+				time.Sleep(time.Duration(i) * 1970 * time.Millisecond / time.Duration(count))
+			}
+			return nil
+		}}).URL()
+		s.cameras, byName[c.name] = append(s.cameras, c), c
+	}
+	subscriber := paho.NewClient(paho.NewClientOptions().AddBroker("tcp://" + s.broker))
+	subscriber.Connect().Wait()
+	b.Cleanup(func() { subscriber.Disconnect(0) })
+	if token := subscriber.Subscribe("hivis/+/+/detections", 0, func(_ paho.Client, m paho.Message) {
+		byName[strings.Split(m.Topic(), "/")[2]].noteResult(b, m.Payload())
+	}); token.Wait() && token.Error() != nil {
+		b.Fatal(token.Error())
+	}
+	return s
+}
+
+func (c *camera) noteSent(_ int, packet *rtp.Packet) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if packet.Marker {
+		c.sent = append(c.sent, time.Now())
+	}
+	return true
+}
+
+func (c *camera) noteResult(b *testing.B, message []byte) {
+	now := time.Now()
+	var payload struct {
+		PTS    float64
+		People []struct{ Box [4]float32 }
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := json.Unmarshal(message, &payload)
+	index := int(math.Round(payload.PTS * streamFPS))
+	if err != nil || index >= len(c.sent) {
+		b.Errorf("%s: a result for no picture that was sent: %s", c.name, message)
+		return
+	}
+	r := result{picture: (c.first + index) % c.looping, sent: c.sent[index], delay: now.Sub(c.sent[index])}
+	for _, p := range payload.People {
+		r.people = append(r.people, vision.Box{X1: p.Box[0], Y1: p.Box[1], X2: p.Box[2], Y2: p.Box[3]})
+	}
+	c.results = append(c.results, r)
+}
+
+// take returns the results since the last call, by camera.
+func (s *site) take() (all [][]result) {
+	for _, c := range s.cameras {
+		c.mu.Lock()
+		all, c.results = append(all, c.results), nil
+		c.mu.Unlock()
+	}
+	return all
+}
+
+func (s *site) awaitVideo(b *testing.B) {
+	for _, c := range s.cameras {
+		testkit.Eventually(b, c.name+" to be played", func() bool {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			return len(c.sent) > 0
+		})
+	}
+}

@@ -1,0 +1,166 @@
+// Package speed is make bench: hivis beside its peer and its floor, on the same RTSP streams. docs/performance.md has
+// the method. It writes results.md and results.svg beside the streams.
+package speed
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"hivis/internal/catalogue"
+	"hivis/internal/testkit"
+)
+
+var (
+	model  = flag.String("model", "", "yolox_nano.onnx, if it is not to be downloaded")
+	window = flag.Duration("window", 30*time.Second, "how long each side is measured with people always in view")
+)
+
+func clipPath(name string) string { return testkit.Path("share/bench/" + name + ".mov") }
+
+func detectorPath(b *testing.B) string {
+	for _, path := range []string{*model, testkit.Path("../shared/models/yolox_nano.onnx")} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	entry, _ := catalogue.Find("yolox-nano")
+	path, err := entry.Fetch(b.Context(), testkit.Path("share/bench"), nil)
+	if err != nil {
+		b.Fatalf("%v; give the file with ARGS='-model PATH'", err)
+	}
+	return path
+}
+
+// benchmark carries what one part has found to those after it.
+type benchmark struct {
+	report   strings.Builder
+	bars     []bar
+	cameras  int     // as many as the peer carries
+	busyCost float64 // hivis's cores for each camera
+}
+
+func BenchmarkSpeed(b *testing.B) {
+	m := &benchmark{cameras: runtime.NumCPU(), busyCost: 0.25}
+	m.say("%d cores of %s\n", runtime.NumCPU(), cpuName())
+	b.Run("busy", m.busy)
+	b.Run("quiet", m.quiet)
+	b.Run("visits", m.visits)
+	b.Run("many", m.many)
+	b.Run("overload", m.overload)
+	b.Run("viewers", m.viewers)
+	b.Run("simulation", m.simulation)
+	b.Run("gpu", m.gpu)
+	fmt.Print("\n", m.report.String())
+	for name, text := range map[string]string{"results.md": m.report.String(), "results.svg": chart(m.bars)} {
+		if err := os.WriteFile(testkit.Path("share/bench/"+name), []byte(text), 0o644); err != nil {
+			b.Error(err)
+		}
+	}
+}
+
+func (m *benchmark) say(format string, arguments ...any) {
+	fmt.Fprintf(&m.report, format+"\n", arguments...)
+}
+
+func (m *benchmark) table(title string) {
+	m.say("\n### %s\n\n| side | cameras | cores a camera | memory, MB | frames a second | mean batch | crops a second | delay p50, ms | p99 |", title)
+	m.say("|---|---|---|---|---|---|---|---|---|")
+}
+
+func (m *benchmark) row(name string, f figures) {
+	frames, batches := f.items("detector")
+	crops, _ := f.items("classifier")
+	m.say("| %s | %d | %.3f | %.0f | %.1f | %.1f | %.1f | %.0f | %.0f |",
+		name, f.cameras, f.cores, f.memory, f.fps(), frames/batches, crops/f.seconds/float64(f.cameras), f.delay(0.5), f.delay(0.99))
+}
+
+func (m *benchmark) busy(b *testing.B) {
+	// The peer carries as many cameras as leave it a tenth of the box for the cameras and the broker, at its full rate.
+	var peer figures
+	if trial := run(b, "peer-alone", "busy", 1, 10*time.Second, startPeer(squareInput)); trial.cameras > 0 {
+		for m.cameras = max(int(0.9*float64(runtime.NumCPU())/trial.cores), 1); ; m.cameras-- {
+			if peer = run(b, "peer", "busy", m.cameras, *window, startPeer(squareInput)); peer.fps() > 0.95*analysedFPS || m.cameras == 1 {
+				break
+			}
+		}
+	}
+	wide := run(b, "peer-wide", "busy", m.cameras, *window, startPeer(wideInput))
+	hivis := run(b, "hivis", "busy", m.cameras, *window, startHivis(""))
+	decoding := run(b, "ffmpeg", "busy", m.cameras, *window, startFFmpeg)
+	m.table("People always in view")
+	m.row("peer", peer)
+	m.row("peer, given hivis's "+wideInput+" input", wide)
+	m.row("hivis", hivis)
+	if hivis.cameras == 0 {
+		return
+	}
+	m.busyCost = hivis.cores
+	detector, classifier := modelCores(b, hivis)
+	floor := decoding.cores + detector + classifier
+	m.say("\nThe floor is %.3f cores a camera: decoding %.3f, the detector %.3f and the classifier %.3f. hivis is %.0f%% above it.",
+		floor, decoding.cores, detector, classifier, 100*(hivis.cores/floor-1))
+	if peer.cameras == 0 {
+		return
+	}
+	theirs, ours := peer.alsoFoundBy(hivis), hivis.alsoFoundBy(peer)
+	m.say("hivis carries %.2f times the peer's cameras. It finds %.1f%% of the peer's people, and the peer %.1f%% of its.", peer.cores/hivis.cores, 100*theirs, 100*ours)
+	if !(theirs > 0.85 && ours > 0.7) { // a tracker also keeps people whose score has dipped
+		b.Error("the sides do not find the same people, so their costs cannot be compared")
+	}
+	const group = "People always in view"
+	m.bars = append(m.bars, bar{group, "peer", 1 / peer.cores}, bar{group, "hivis", 1 / hivis.cores}, bar{group, "floor", 1 / floor})
+}
+
+func (m *benchmark) quiet(b *testing.B) {
+	peer := run(b, "peer", "quiet", m.cameras, time.Minute, startPeer(squareInput))
+	hivis := run(b, "hivis", "quiet", m.cameras, time.Minute, startHivis(""))
+	const group = "People in view a tenth of the time"
+	m.table(group)
+	m.row("peer", peer)
+	m.row("hivis", hivis)
+	m.say("\nhivis carries %.1f times the peer's cameras.", peer.cores/hivis.cores)
+	m.bars = append(m.bars, bar{group, "peer", 1 / peer.cores}, bar{group, "hivis", 1 / hivis.cores})
+}
+
+func (m *benchmark) many(b *testing.B) {
+	// A low rate, so that a small box carries forty.
+	few := run(b, "4", "small", 4, *window, startHivis("fps = 0.5"))
+	many := run(b, "40", "small", 40, *window, startHivis("fps = 0.5"))
+	m.table("Small streams")
+	m.row("hivis", few)
+	m.row("hivis", many)
+	m.say("\nMemory for each camera is %.1f MB with 4 and %.1f MB with 40.", few.memory/4, many.memory/40)
+}
+
+func (m *benchmark) overload(b *testing.B) {
+	f := run(b, "hivis", "busy", int(math.Ceil(2*float64(runtime.NumCPU())/m.busyCost)), *window, startHivis(""))
+	m.table("Twice the cameras that the box can carry")
+	m.row("hivis", f)
+	var rates []float64
+	halves := [2]figures{}
+	for _, results := range f.results {
+		rates = append(rates, float64(len(results))/f.seconds)
+		halves[0].results, halves[1].results = append(halves[0].results, results[:len(results)/2]), append(halves[1].results, results[len(results)/2:])
+	}
+	if len(rates) > 0 {
+		m.say("\nEach camera gets %.2f to %.2f frames a second. The delay's p99 is %.0f ms in the first half and %.0f ms in the second.",
+			slices.Min(rates), slices.Max(rates), halves[0].delay(0.99), halves[1].delay(0.99))
+	}
+}
+
+func cpuName() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	for line := range strings.Lines(string(info)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			return strings.TrimSpace(value)
+		}
+	}
+	return runtime.GOARCH
+}

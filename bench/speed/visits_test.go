@@ -1,0 +1,45 @@
+package speed
+
+import (
+	"math"
+	"slices"
+	"testing"
+	"time"
+)
+
+// As clips.sh makes them, in seconds.
+const visitEvery, visitStart, visitCount = 6.3, 3.95, 18
+
+func visitLength(visit int) float64 { return 2 / math.Pow(2, float64(visit%3)) }
+
+// caught lists the visits during which someone was reported.
+func caught(f figures) map[int]bool {
+	visits := map[int]bool{}
+	for _, r := range slices.Concat(f.results...) {
+		at := float64(r.picture) / streamFPS
+		visit := int(at / visitEvery)
+		if into := at - float64(visit)*visitEvery - visitStart; len(r.people) > 0 && into >= 0 && into < visitLength(visit)+0.1 {
+			visits[visit] = true
+		}
+	}
+	return visits
+}
+
+// visits counts what sleeping costs, against the same cameras kept awake. Between them the cameras play the whole clip.
+func (m *benchmark) visits(b *testing.B) {
+	const cameras, share = 3, 41 * time.Second
+	awake := caught(run(b, "awake", "visits", cameras, share, startHivis("sleep = false")))
+	asleep := caught(run(b, "asleep", "visits", cameras, share, startHivis("")))
+	m.say("\n### Brief visits\n\n| visit | made | caught awake | of those, caught with sleep |\n|---|---|---|---|")
+	for kind := range 3 {
+		var seen, both int
+		for visit := kind; visit < visitCount; visit += 3 {
+			if awake[visit] {
+				if seen++; asleep[visit] {
+					both++
+				}
+			}
+		}
+		m.say("| %g s | %d | %d | %d |", visitLength(kind), visitCount/3, seen, both)
+	}
+}

@@ -48,6 +48,7 @@ func newStillTime() *rate.Limiter {
 type still struct {
 	jpeg []byte
 	pts  time.Duration
+	seen time.Time // when the camera sent it
 	made time.Time
 	cost time.Duration
 }
@@ -86,6 +87,7 @@ func (s *Server) picture(w http.ResponseWriter, r *http.Request, camera *source)
 		return
 	}
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Age", fmt.Sprint(int(time.Since(picture.seen).Seconds())))
 	w.Header().Set("ETag", fmt.Sprintf(`"%d-%d"`, picture.pts.Microseconds(), size))
 	w.Header().Set(rtpHeader, fmt.Sprint(RTPTime(picture.pts)))
 	http.ServeContent(w, r, "picture.jpg", time.Time{}, bytes.NewReader(picture.jpeg))
@@ -113,7 +115,7 @@ func (s *stills) take(ctx context.Context, camera Camera, size int, allowance *r
 		latest.cost = 0
 		return still{}, errNoVideo
 	}
-	next, started := still{jpeg: latest.jpeg, pts: frame.PTS}, time.Now()
+	next, started := still{jpeg: latest.jpeg, pts: frame.PTS, seen: frame.Time}, time.Now()
 	if next.jpeg == nil || next.pts != latest.pts {
 		var err error
 		if next.jpeg, err = develop(frame, stillWidths[size]); err != nil {

@@ -1,4 +1,4 @@
-// Works out where the boxes are in a given video frame, and draws them.
+// Works out where the boxes are in a given video frame, and draws them and the zones.
 
 /**
  * @typedef {[number, number, number, number]} Box
@@ -11,18 +11,33 @@ const KEPT = 64;
 const LONGEST_GUESS = 1; // seconds for which boxes move on at their speed
 const STALE_AFTER = 3;
 
-const STYLES = {
-  vest: { text: "VEST", fill: "#3ddc84", ink: "#0a0e12" },
-  no_vest: { text: "NO VEST", fill: "#e5323c", ink: "#fff" },
-  unknown: { text: "?", fill: "#cbd5e1", ink: "#0a0e12" },
+/** @typedef {{text: string, colour: string, ink: string, width: number, dash: number[]}} Style */
+/** @typedef {{text: string, style: Style, left: number, top: number, rank: number}} Label */
+
+const DARK = "#0a0e12";
+const HALO = "rgb(0 0 0 / 45%)"; // so that a line shows on a ground of its own colour
+
+// Each differs from the others in its word and its line, as well as its colour.
+/** @type {Record<string, Style>} */
+const VERDICTS = {
+  vest: { text: "VEST", colour: "#3ddc84", ink: DARK, width: 1.5, dash: [] },
+  no_vest: { text: "NO VEST", colour: "#e5323c", ink: "#fff", width: 3, dash: [] },
+  unknown: { text: "?", colour: "#cbd5e1", ink: DARK, width: 1.5, dash: [5, 4] },
 };
+/** @type {Record<string, Style>} */
+const RULES = {
+  vest: { text: "vest zone", colour: "#ffc24b", ink: "#ffc24b", width: 1.5, dash: [] },
+  keep_out: { text: "keep out", colour: "#ff7ab8", ink: "#ff9ccb", width: 2, dash: [10, 5] },
+  ignore: { text: "ignored", colour: "#aab6c4", ink: "#cbd5e1", width: 1.5, dash: [2, 4] },
+};
+const [ZONE, PERSON, VIOLATION] = [0, 1, 2];
 
 /**
  * Seconds from one RTP timestamp to another, right across the wrap at 2^32.
  * @param {number} from
  * @param {number} to
  */
-function seconds(from, to) {
+export function seconds(from, to) {
   return ((to - from) | 0) / 90000;
 }
 
@@ -66,74 +81,142 @@ export class History {
   }
 }
 
-/**
- * Draws on a canvas that lies over a video of the same size, whose picture is fitted inside it.
- * @param {HTMLCanvasElement} canvas
- * @param {Result | null} result
- * @param {Zone[]} zones
- */
-export function draw(canvas, result, zones) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  const density = window.devicePixelRatio;
-  if (canvas.width !== Math.round(width * density) || canvas.height !== Math.round(height * density)) {
-    canvas.width = Math.round(width * density);
-    canvas.height = Math.round(height * density);
-  }
-  const context = canvas.getContext("2d");
-  if (!context) return;
-  context.setTransform(density, 0, 0, density, 0, 0);
-  context.clearRect(0, 0, width, height);
-  if (!result) return;
+/** Draws on a canvas that covers the picture exactly. */
+export class Overlay {
+  #canvas;
+  #context;
+  /** @type {Zone[]} */
+  #zones = [];
+  #drawn = "";
+  #width = 0;
+  #height = 0;
+  #labelHeight = 0;
 
-  const scale = Math.min(width / result.width, height / result.height);
-  const origin = [(width - result.width * scale) / 2, (height - result.height * scale) / 2];
-  const size = Math.round(Math.max(10, Math.min(15, height / 45)));
-  context.font = `700 ${size}px system-ui, sans-serif`;
-  context.textBaseline = "middle";
-  context.lineWidth = 2;
-  for (const { name, polygon } of zones) {
-    if (!polygon) continue;
-    const points = polygon.map(([x, y]) => [origin[0] + x * result.width * scale, origin[1] + y * result.height * scale]);
-    context.strokeStyle = context.fillStyle = "#ffc24b";
-    context.beginPath();
-    for (const [x, y] of points) context.lineTo(x, y);
-    context.closePath();
-    context.stroke();
-    context.fillText(name, points[0][0] + 4, points[0][1] + size);
-  }
-  /** @type {{text: string, style: typeof STYLES.vest, left: number, top: number, right: number}[]} */
-  const labels = [];
-  for (const person of result.people) {
-    const [boxLeft, boxTop, boxRight, boxBottom] = person.box;
-    if (boxRight < 0 || boxBottom < 0 || boxLeft > result.width || boxTop > result.height) continue; // walked out
-    const [x1, y1, x2, y2] = person.box.map((value, i) => origin[i % 2] + value * scale);
-    const style = STYLES[person.vest];
-    context.strokeStyle = context.fillStyle = style.fill;
-    context.setLineDash(person.vest === "unknown" ? [5, 4] : []);
-    context.strokeRect(x1, y1, x2 - x1, y2 - y1);
-
-    // In a group of far people, numbers would hide each other's verdicts.
-    const numbered = `${style.text} #${person.track}`;
-    const text = context.measureText(numbered).width <= x2 - x1 ? numbered : style.text;
-    const labelWidth = context.measureText(text).width + 8;
-    const left = Math.max(0, Math.min(x1 - 1, width - labelWidth));
-    const top = Math.max(0, y1 - size - 5);
-    labels.push({ text, style, left, top, right: left + labelWidth });
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    this.#canvas = canvas;
+    this.#context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   }
 
-  // Half hidden, NO VEST would read VEST. So labels never overlap, and those of violations come first.
-  labels.sort((a, b) => Number(b.style === STYLES.no_vest) - Number(a.style === STYLES.no_vest));
-  /** @type {typeof labels} */
-  const drawn = [];
-  for (const label of labels) {
-    const { text, style, left, top, right } = label;
-    if (drawn.some((other) => left < other.right && other.left < right && Math.abs(top - other.top) < size + 5)) {
-      continue;
+  /** @param {Zone[]} zones */
+  setZones(zones) {
+    this.#zones = zones;
+    this.#drawn = "";
+  }
+
+  /** @param {Result | null} result */
+  draw(result) {
+    const { clientWidth, clientHeight } = this.#canvas;
+    // Most frames of most cameras show nobody, and a wall has hundreds of frames a second.
+    const wanted = JSON.stringify([clientWidth, clientHeight, devicePixelRatio, result?.people ?? []]);
+    if (wanted === this.#drawn) return;
+    this.#drawn = wanted;
+    this.#clear(clientWidth, clientHeight);
+    this.#drawLabels([
+      ...this.#zones.filter((zone) => zone.polygon).map((zone) => this.#drawZone(zone)),
+      ...this.#zones.filter((zone) => !zone.polygon).map((zone, row) => this.#labelZone(zone, 4, 4, row)),
+      ...(result?.people.flatMap((person) => this.#drawPerson(person, result)) ?? []),
+    ]);
+  }
+
+  /**
+   * @param {number} width
+   * @param {number} height
+   */
+  #clear(width, height) {
+    const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (this.#canvas.width !== pixels.width || this.#canvas.height !== pixels.height) {
+      Object.assign(this.#canvas, pixels);
     }
-    drawn.push(label);
-    context.fillStyle = style.fill;
-    context.fillRect(left, top, right - left, size + 5);
-    context.fillStyle = style.ink;
-    context.fillText(text, left + 4, top + size / 2 + 3);
+    const size = Math.round(Math.max(10, Math.min(15, height / 45)));
+    [this.#width, this.#height, this.#labelHeight] = [width, height, size + 5];
+    this.#context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    this.#context.clearRect(0, 0, width, height);
+    Object.assign(this.#context, { font: `700 ${size}px system-ui, sans-serif`, textBaseline: "middle" });
+    this.#context.lineJoin = "round";
+  }
+
+  /**
+   * @param {Path2D} path
+   * @param {Style} style
+   */
+  #outline(path, { colour, width, dash }) {
+    this.#context.setLineDash(dash);
+    Object.assign(this.#context, { strokeStyle: HALO, lineWidth: width + 2 }).stroke(path);
+    Object.assign(this.#context, { strokeStyle: colour, lineWidth: width }).stroke(path);
+  }
+
+  /** @param {Zone} zone */
+  #drawZone(zone) {
+    const style = RULES[zone.rule] ?? RULES.vest;
+    const points = (zone.polygon ?? []).map(([x, y]) => [x * this.#width, y * this.#height]);
+    const path = new Path2D();
+    for (const [x, y] of points) path.lineTo(x, y);
+    path.closePath();
+    this.#context.fillStyle = `${style.colour}20`;
+    this.#context.fill(path, "evenodd");
+    this.#outline(path, style);
+    const [x, y] = points.reduce((best, point) => (point[0] + point[1] < best[0] + best[1] ? point : best));
+    return this.#labelZone(zone, x + 4, y + 4, 0);
+  }
+
+  /**
+   * @param {Zone} zone
+   * @param {number} left
+   * @param {number} top
+   * @param {number} row
+   * @returns {Label}
+   */
+  #labelZone({ name, rule, trial }, left, top, row) {
+    const style = RULES[rule] ?? RULES.vest;
+    const text = `${name} · ${style.text}${trial ? " · trial" : ""}`;
+    top += row * (this.#labelHeight + 2);
+    return { text, style: { ...style, colour: `${DARK}c0` }, left, top, rank: ZONE };
+  }
+
+  /**
+   * @param {Person} person
+   * @param {Result} result
+   * @returns {Label[]}
+   */
+  #drawPerson({ box, vest, track }, result) {
+    const scale = [this.#width / result.width, this.#height / result.height];
+    const [x1, y1, x2, y2] = box.map((value, i) => value * scale[i % 2]);
+    if (x2 < 0 || y2 < 0 || x1 > this.#width || y1 > this.#height) return []; // they have walked out
+    const style = VERDICTS[vest];
+    const path = new Path2D();
+    path.rect(x1, y1, x2 - x1, y2 - y1);
+    this.#outline(path, style);
+    // In a group of far people, numbers would hide each other's verdicts.
+    const numbered = `${style.text} #${track}`;
+    const text = this.#context.measureText(numbered).width <= x2 - x1 ? numbered : style.text;
+    const rank = vest === "no_vest" ? VIOLATION : PERSON;
+    return [{ text, style, left: x1 - style.width / 2, top: y1 - this.#labelHeight, rank }];
+  }
+
+  /**
+   * Half hidden, NO VEST would read VEST. So labels never overlap, and those of violations come first.
+   * @param {Label[]} labels
+   */
+  #drawLabels(labels) {
+    const context = this.#context;
+    const height = this.#labelHeight;
+    /** @type {{x: number, y: number, width: number}[]} */
+    const taken = [];
+    for (const { text, style, left, top } of labels.sort((a, b) => b.rank - a.rank)) {
+      const width = context.measureText(text).width + 8;
+      const x = Math.max(0, Math.min(left, this.#width - width));
+      const y = Math.max(0, Math.min(top, this.#height - height));
+      if (taken.some((other) => x < other.x + other.width && other.x < x + width && Math.abs(y - other.y) < height)) {
+        continue;
+      }
+      taken.push({ x, y, width });
+      context.fillStyle = style.colour;
+      context.beginPath();
+      context.roundRect(x, y, width, height, 2);
+      context.fill();
+      context.fillStyle = style.ink;
+      context.fillText(text, x + 4, y + height / 2 + 0.5);
+    }
   }
 }

@@ -1,23 +1,25 @@
-// One camera on the wall: its video, its boxes and its counts.
+// One camera: its picture, zones, people and counts. It needs tile.css, and nothing else of the page.
+//
+// Put `element` on the page, and pass on the event stream: each status to update(), each overlay to addResult(), and
+// its loss to disconnect(). The element's data-state is live, waiting, stalled, paused or offline, and while it is
+// live, data-by is webrtc or http.
 
-import { History, draw } from "./overlay.js";
-import { Session } from "./whep.js";
+import { History, Overlay } from "./overlay.js";
+import { Player } from "./player.js";
 
 /**
- * @typedef {{people: number, vest: number, no_vest: number, unknown: number} & {
+ * @typedef {{
  *   name: string, online: boolean, error?: string, codec: string, width: number, height: number,
- *   unplayable?: string, decoder?: string, picture?: string, armed: boolean, video: boolean,
- *   analysed_fps: number,
+ *   unplayable?: string, decoder?: string, picture?: string, armed: boolean, video: boolean, asleep?: boolean,
+ *   analysed_fps: number, people: number, vest: number, no_vest: number, unknown: number,
  * }} Camera
  */
 
-const STALLED_MS = 3000;
-const CONNECT_MS = 10000;
-const RETRY_MS = 2000;
-const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
+const MARGIN = 100; // pixels beyond the window in which a tile counts as in sight
 
 /** @type {Record<string, string>} */
 const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
+const COUNTS = /** @type {const} */ (["people", "vest", "no_vest", "unknown"]);
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -25,7 +27,7 @@ const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
  * @param {string} className
  * @param {Node[]} children
  */
-function make(tag, className, ...children) {
+function make(tag, className = "", ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
   element.append(...children);
@@ -33,96 +35,83 @@ function make(tag, className, ...children) {
 }
 
 /**
- * @param {Element | null} element
+ * Leaves an element alone if its text is right, so that a selection or a screen reader is not disturbed.
+ * @param {Element} element
  * @param {string} text
  */
 function setText(element, text) {
-  if (element && element.textContent !== text) element.textContent = text;
+  if (element.textContent !== text) element.textContent = text;
 }
 
+/** @param {string} text */
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 export class Tile {
-  /** @type {import("./overlay.js").Zone[]} */
-  #zones = [];
-  #counts = make("ul", "counts", ...[1, 2, 3, 4].map(() => make("li", "")));
+  #name;
+  /** @type {Camera | null | undefined} null while the daemon does not answer, and undefined before it has */
+  #camera;
+  /** @type {Player | null} */
+  #player = null;
+  /** @type {boolean | undefined} */
+  #inSight;
+  #closed = new AbortController();
   #history = new History();
-  /** @type {number | undefined} the RTP timestamp of the frame on screen */
-  #shown;
-  /** @type {Session | null} */
-  #session = null;
-  #unplayable = "";
-  #problem = "";
-  #lastTry = -Infinity;
-  #lastConnected = 0;
-  #lastFrame = -Infinity;
-  #inSight = true;
-  #wantsAnnotated = new URLSearchParams(location.search).get("annotated") === "1" || !SEES_FRAMES;
-  #video;
-  #canvas;
-  #sight;
+  #described = "";
+
+  #video = Object.assign(make("video"), { autoplay: true, muted: true, playsInline: true });
+  #boxes = make("canvas", "tile-boxes");
+  #still = make("canvas", "tile-still");
+  #overlay = new Overlay(this.#boxes);
+  #title = make("strong");
+  #cause = make("span");
+  #badge = make("span", "tile-live");
+  #flag = make("span", "tile-flag");
+  #details = make("p", "tile-details");
+  #counts = COUNTS.map(() => make("li"));
 
   /** @param {string} name */
   constructor(name) {
-    this.#video = Object.assign(make("video", ""), { autoplay: true, muted: true, playsInline: true });
-    this.#canvas = make("canvas", "");
-    const notice = make("div", "notice", make("strong", ""), make("span", ""));
+    this.#name = name;
+    const heading = Object.assign(make("h2"), { textContent: name, title: name });
+    const frame = make("div", "tile-frame", this.#video, this.#boxes, this.#still);
+    Object.assign(frame, { role: "img", ariaLabel: `Live view of ${name}` });
+    this.#video.disablePictureInPicture = true; // it would have no boxes, and no notice of a stall
     this.element = make(
       "section",
       "tile",
-      make("div", "picture", this.#video, this.#canvas, notice),
-      make("div", "caption", make("div", "", make("h2", ""), make("p", "details")), this.#counts),
+      make(
+        "div",
+        "tile-picture",
+        frame,
+        make("div", "tile-notice", this.#title, this.#cause),
+        make("div", "tile-badges", this.#badge, this.#flag),
+      ),
+      make("div", "tile-caption", heading, make("ul", "tile-counts", ...this.#counts), this.#details),
     );
     this.element.dataset.camera = name;
-    this.#video.setAttribute("aria-label", `Live view of ${name}`);
-    this.#setText("h2", name);
-    this.#sight = new IntersectionObserver((entries) => (this.#inSight = entries.at(-1)?.isIntersecting ?? true));
-    this.#sight.observe(this.element);
-    this.#watchFrames();
+
+    const sight = new IntersectionObserver(
+      (entries) => {
+        this.#inSight = entries.at(-1)?.isIntersecting;
+        this.#reconsider();
+      },
+      { rootMargin: `${MARGIN}px` },
+    );
+    sight.observe(this.element);
+    const { signal } = this.#closed;
+    signal.addEventListener("abort", () => sight.disconnect());
+    document.addEventListener("visibilitychange", () => this.#reconsider(), { signal });
+    this.#reconsider();
   }
 
-  #watchFrames() {
-    if (!SEES_FRAMES) {
-      this.#video.ontimeupdate = () => (this.#lastFrame = performance.now());
-      return;
-    }
-    this.#video.requestVideoFrameCallback((_, { rtpTimestamp }) => {
-      this.#watchFrames();
-      this.#lastFrame = performance.now();
-      if (!this.#session) return;
-      this.element.dataset.state = "live";
-      // A browser that hides the timestamp cannot match boxes to frames, so it asks for them drawn in.
-      if (rtpTimestamp === undefined && !this.#session.annotated) {
-        this.#wantsAnnotated = true;
-        this.hangUp();
-        return;
-      }
-      this.#shown = this.#session.annotated ? undefined : rtpTimestamp;
-      this.#draw();
-    });
-  }
-
-  #draw() {
-    draw(this.#canvas, this.#shown === undefined ? null : this.#history.at(this.#shown), this.#zones);
-  }
-
-  /** @param {import("./overlay.js").Zone[]} zones this camera's */
-  setZones(zones) {
-    this.#zones = zones;
-    this.#draw();
-  }
-
-  /** @param {Camera | null} camera */
-  #showCounts(camera) {
-    /** @type {["people" | "vest" | "no_vest" | "unknown", string][]} */
-    const kinds = [
-      ["people", camera?.people === 1 ? "person" : "people"],
-      ["vest", "vest"],
-      ["no_vest", "no vest"],
-      ["unknown", "unknown"],
-    ];
-    kinds.forEach(([kind, word], i) => {
-      this.#counts.children[i].className = camera?.[kind] ? `some ${kind}` : kind;
-      setText(this.#counts.children[i], `${camera?.[kind] ?? "–"} ${word}`);
-    });
+  /** @param {Camera} camera */
+  update(camera) {
+    // The daemon changes a session's feed by itself, but only a new one says whether the boxes are drawn in.
+    if ((camera.unplayable ?? "") !== (this.#camera?.unplayable ?? "")) this.#stop();
+    this.#camera = camera;
+    // Browsers take every pixel for square, so the shape comes from the daemon.
+    if (camera.height > 0) this.element.style.setProperty("--shape", String(camera.width / camera.height));
+    this.#reconsider();
   }
 
   /**
@@ -131,54 +120,33 @@ export class Tile {
    */
   addResult(result) {
     this.#history.add(result);
-    if (this.#shown !== undefined) this.#draw();
+    this.#player?.analysed(result.rtp);
+    this.#draw();
   }
 
-  /** @param {Camera} camera */
-  update(camera) {
-    this.#keepSession(camera);
-    this.#showCounts(camera.online ? camera : null);
-    const details = [
-      `${camera.width}×${camera.height} ${CODECS[camera.codec] ?? camera.codec}`,
-      `${camera.analysed_fps.toFixed(1)} fps analysed`,
-    ];
-    if (camera.decoder && camera.decoder !== "software") details.push(`decoded by ${camera.decoder}`);
-    if (!camera.armed) details.push("disarmed");
-    if (camera.picture) details.push(`${camera.picture} picture`);
-    // Browsers take every pixel for square, so the shape comes from the daemon.
-    if (camera.height > 0) this.element.style.setProperty("--shape", String(camera.width / camera.height));
-    const reason = this.#session?.annotated;
-    if (reason) details.push(reason === "requested" ? "boxes drawn in" : `encoded, as ${reason}`);
-    this.#setText(".details", camera.online ? details.join(" · ") : "Not watching");
-
-    if (!camera.online) {
-      this.#show("offline", camera.error ? "Offline" : "Connecting to the camera…", camera.error ?? "");
-    } else if (!camera.video) {
-      this.#show("offline", "No video", "This camera is set to give out no pictures.");
-    } else if (this.#session && performance.now() - this.#lastFrame < STALLED_MS) {
-      this.#problem = "";
-      this.#show("live", "", "");
-    } else if (this.#problem) {
-      this.#show("failed", "No live view", this.#problem);
-    } else {
-      this.#show("waiting", "Waiting for video…", "");
-    }
+  /** @param {import("./overlay.js").Zone[]} zones this camera's */
+  setZones(zones) {
+    this.#overlay.setZones(zones);
+    this.#draw();
   }
 
   /** Shows that nothing is known, because the daemon does not answer. */
   disconnect() {
-    this.hangUp();
-    this.#history.clear();
-    this.#showCounts(null);
-    this.#setText(".details", "");
-    this.#show("offline", "No connection to hivis", "");
+    this.#camera = null;
+    this.#reconsider();
   }
 
+  /** Stops the video until the next update. */
   hangUp() {
-    this.#session?.close();
-    this.#session = null;
-    this.#shown = undefined;
-    this.#lastFrame = -Infinity;
+    this.#stop();
+    this.#describe();
+  }
+
+  /** Stops the video for good, and takes the tile off the page. */
+  close() {
+    this.#closed.abort();
+    this.#stop();
+    this.element.remove();
   }
 
   /** The same as close. */
@@ -186,55 +154,95 @@ export class Tile {
     this.close();
   }
 
-  /** Stops the video for good, and takes the tile off the page. */
-  close() {
-    this.hangUp();
-    this.#sight.disconnect();
-    this.element.remove();
+  #stop() {
+    this.#player?.close();
+    this.#player = null;
+    this.#history.clear();
   }
 
-  /**
-   * Keeps a session open while the tile can be seen. One that is connected outlives the camera's own outages.
-   * @param {Camera} camera
-   */
-  #keepSession(camera) {
-    const now = performance.now();
-    const wanted = camera.video && this.#inSight && !document.hidden;
-    if (this.#session?.connected) this.#lastConnected = now;
-    if (this.#session && now - this.#lastConnected > CONNECT_MS) {
-      this.#problem = "WebRTC cannot connect. It needs UDP between this browser and the box.";
-      this.hangUp();
-    }
-    if (!wanted || (camera.online && (camera.unplayable ?? "") !== this.#unplayable)) this.hangUp();
-    if (this.#session || !wanted || !camera.online || now - this.#lastTry < RETRY_MS) return;
+  /** The observer's first word comes a frame late. */
+  #canBeSeen() {
+    if (document.hidden || this.#closed.signal.aborted) return false;
+    if (this.#inSight !== undefined) return this.#inSight;
+    const { top, bottom, width } = this.element.getBoundingClientRect();
+    return width > 0 && bottom > -MARGIN && top < innerHeight + MARGIN;
+  }
 
-    const session = (this.#session = new Session());
-    this.#unplayable = camera.unplayable ?? "";
-    this.#lastTry = this.#lastConnected = now;
-    const url = `whep/${encodeURIComponent(camera.name)}${this.#wantsAnnotated ? "?annotated=1" : ""}`;
-    session.open(url, this.#video).catch((/** @type {Error} */ error) => {
-      if (this.#session !== session) return;
-      this.#problem = error.message;
-      this.hangUp();
+  #reconsider() {
+    if (!this.#camera?.online || !this.#camera.video || !this.#canBeSeen()) this.#stop();
+    else this.#player ??= new Player(this.#name, this.#video, this.#still, () => this.#follow());
+    this.#describe();
+  }
+
+  /** Runs for every picture, so it touches the document only when there is news. */
+  #follow() {
+    if (this.#playback() !== this.#described) this.#describe();
+    this.#draw();
+  }
+
+  #playback() {
+    const player = this.#player;
+    return [player?.live?.by, player?.stalled, player?.annotated, player?.whyStills, player?.whyNothing].join();
+  }
+
+  #draw() {
+    const live = this.#player?.live;
+    if (!live) return;
+    this.#overlay.draw(live.rtp === undefined || this.#player?.annotated ? null : this.#history.at(live.rtp));
+  }
+
+  #describe() {
+    this.#described = this.#playback();
+    const [state, title, cause] = this.#state();
+    Object.assign(this.element.dataset, { state, by: this.#player?.live?.by ?? "" });
+    setText(this.#title, title);
+    setText(this.#cause, sentence(cause));
+    this.#cause.title = cause;
+
+    const camera = this.#camera?.online ? this.#camera : null;
+    const whyStills = this.#player?.whyStills ?? "";
+    setText(this.#badge, state !== "live" ? "" : whyStills ? "Live · HTTP" : "Live");
+    const flags = [camera?.armed === false && "Disarmed", camera?.picture && sentence(`${camera.picture} picture`)];
+    setText(this.#flag, flags.filter(Boolean).join(" · "));
+    setText(this.#details, camera ? this.#detailsOf(camera, whyStills) : this.#camera ? "Not watching" : "");
+    this.#details.title = this.#details.textContent ?? "";
+    this.element.classList.toggle("tile-fallback", whyStills !== "");
+
+    // Not knowing is not the same as nobody, so a blind camera has no counts.
+    COUNTS.forEach((kind, i) => {
+      const word = kind === "people" && camera?.people === 1 ? "person" : kind.replace("_", " ");
+      setText(this.#counts[i], camera ? `${camera[kind]} ${word}` : "");
+      Object.assign(this.#counts[i].dataset, { kind, some: Boolean(camera?.[kind]) });
     });
   }
 
-  /**
-   * @param {"live" | "waiting" | "failed" | "offline"} state
-   * @param {string} title
-   * @param {string} cause
-   */
-  #show(state, title, cause) {
-    this.element.dataset.state = state;
-    this.#setText(".notice strong", title);
-    this.#setText(".notice span", cause);
+  /** @returns {[state: string, title: string, cause: string]} */
+  #state() {
+    const camera = this.#camera;
+    if (camera === null) return ["offline", "No connection to hivis", ""];
+    if (camera?.error && !camera.online) return ["offline", "Offline", camera.error];
+    if (!camera?.online) return ["waiting", "Connecting to the camera…", ""];
+    if (!camera.video) return ["paused", "No video", "This camera is set to give out no pictures."];
+    if (!this.#player) return ["paused", "Paused", ""];
+    if (this.#player.live) return ["live", "", ""];
+    if (this.#player.stalled) return ["stalled", "Video stalled", this.#player.whyNothing || "No new picture is coming."];
+    return ["waiting", "Starting the video…", ""];
   }
 
   /**
-   * @param {string} selector
-   * @param {string} text
+   * What is out of the ordinary comes first, as a narrow tile cuts the line short.
+   * @param {Camera} camera
+   * @param {string} whyStills
    */
-  #setText(selector, text) {
-    setText(this.element.querySelector(selector), text);
+  #detailsOf(camera, whyStills) {
+    const annotated = this.#player?.annotated;
+    const details = [
+      whyStills && `Stills over HTTP: ${whyStills}`,
+      annotated && (annotated === "requested" ? "Boxes drawn in" : `Encoded, as ${annotated}`),
+      `${camera.width}×${camera.height} ${CODECS[camera.codec] ?? camera.codec}`,
+      camera.asleep ? "idle until something moves" : `${camera.analysed_fps.toFixed(1)} fps analysed`,
+      camera.decoder && camera.decoder !== "software" && `decoded by ${camera.decoder}`,
+    ];
+    return details.filter(Boolean).join(" · ");
   }
 }

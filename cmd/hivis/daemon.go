@@ -3,8 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"hivis/infer/onnx"
 	"hivis/internal/catalogue"
@@ -18,11 +21,15 @@ type runCommand struct {
 }
 
 func (c runCommand) Run(t terminal) error {
+	// From first to last, since by default the signal ends the process.
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
 	loader, err := optionalConfig(c).loader(t)
 	if err != nil {
 		return err
 	}
-	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version})
+	slog.SetDefault(loader.Log) // for what libraries log
+	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version, ConfigFile: c.Config, Reloads: reloads})
 }
 
 type checkCommand struct {

@@ -10,6 +10,7 @@ import (
 	"hivis/internal/config"
 	"hivis/internal/demo"
 	"hivis/internal/engine"
+	"hivis/internal/logs"
 	"hivis/internal/progress"
 	"hivis/internal/secret"
 )
@@ -52,18 +53,7 @@ func (d detectorChoice) loader(t terminal) (engine.Loader, error) {
 	return loader, err
 }
 
-// newLog leaves the time to the journal, if that is where it goes.
-func newLog(t terminal) *slog.Logger {
-	return slog.New(slog.NewTextHandler(t.stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		switch {
-		case a.Key != slog.TimeKey:
-			return a
-		case os.Getenv("JOURNAL_STREAM") != "" && !progress.IsTerminal(t.stderr):
-			return slog.Attr{}
-		}
-		return slog.String(a.Key, a.Value.Time().Format(time.RFC3339))
-	}}))
-}
+func newLog(t terminal) *slog.Logger { return logs.New(t.stderr) }
 
 func inRange[T int | float64 | time.Duration](flag string, least, most T, values ...T) error {
 	for _, value := range values {

@@ -6,14 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 
 	"hivis/internal/config"
+	"hivis/internal/logs"
 	"hivis/internal/secret"
 )
 
@@ -25,7 +28,7 @@ const (
 )
 
 type commands struct {
-	Run      runCommand      `cmd:"" help:"Run the daemon."`
+	Run      runCommand      `cmd:"" help:"Run the daemon. SIGHUP reloads its configuration."`
 	Demo     demoCommand     `cmd:"" help:"Run the daemon with no configuration, on sample footage or the given sources."`
 	Check    checkCommand    `cmd:"" help:"Check a configuration, and print it with its defaults and without its secrets."`
 	Probe    probeCommand    `cmd:"" help:"Say what a camera sends, and what to change in its settings."`
@@ -72,15 +75,23 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	}
 	err = command.Run(terminal{ctx, stdout, stderr})
 	if _, isConfig := errors.AsType[*config.Error](err); isConfig {
-		fmt.Fprintln(stderr, err)
+		printError(stderr, err.Error())
 		return exitUsage
 	}
 	if err != nil {
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		fmt.Fprintln(stderr, "hivis:", err)
+		printError(stderr, "hivis: "+err.Error())
 		return exitFailed
 	}
 	return 0
+}
+
+func printError(stderr io.Writer, text string) {
+	if logs.IsJournal(stderr) {
+		priority := logs.Priority(slog.LevelError)
+		text = priority + strings.ReplaceAll(text, "\n", "\n"+priority)
+	}
+	fmt.Fprintln(stderr, text)
 }

@@ -126,10 +126,14 @@ func (l *loader) checkFile(at key, path *string) bool {
 	if *path == "" {
 		return false
 	}
-	*path = l.absolute(*path)
+	hint := ""
+	if !strings.Contains(*path, "/") && namesSecret.MatchString(at.String()) {
+		hint = "; if it is a systemd credential, it needs LoadCredential in the unit, and sudo outside it"
+	}
+	*path = l.locate(*path)
 	_, err := os.Stat(*path)
 	if err != nil {
-		l.refuse(at, "%s: %v", secret.URL(*path), errors.Unwrap(err))
+		l.refuse(at, "%s: %v%s", secret.URL(*path), errors.Unwrap(err), hint)
 	}
 	return err == nil
 }

@@ -48,6 +48,7 @@ type problem struct {
 // loader gathers a file's problems, so that one run reports them all.
 type loader struct {
 	folder   string // relative paths start here
+	root     string // of the system's own folders
 	problems []problem
 }
 
@@ -74,7 +75,7 @@ func parse(path, text string) (Config, error) {
 	if err != nil {
 		return Config{}, &Error{err.Error()}
 	}
-	config, l := Default(), loader{folder: folder}
+	config, l := Default(), loader{folder: folder, root: "/"}
 	l.decode(nil, document, reflect.ValueOf(&config).Elem(), "")
 	if len(l.problems) == 0 { // or a misspelt key would also be reported as missing
 		l.check(&config)

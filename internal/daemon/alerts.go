@@ -5,11 +5,15 @@ import (
 	"context"
 	"net"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"hivis/internal/config"
+	"hivis/internal/health"
 	"hivis/internal/outbox"
 	"hivis/internal/store"
 )
@@ -25,10 +29,7 @@ func (d *daemon) openStore(page net.Addr) (*store.Store, error) {
 	options := store.Options{
 		Dir: cmp.Or(d.StoreDir, d.config.DataDir), Node: d.config.Node, PublicURL: cmp.Or(d.config.PublicURL, d.ownURL(page.(*net.TCPAddr))), Health: d.health,
 		MaxAge: time.Duration(d.config.Store.KeepDays) * 24 * time.Hour, MaxBytes: int64(d.config.Store.MaxMB) << 20,
-		Destinations: []string{mqttDestination},
-	}
-	for _, hook := range d.config.Webhooks {
-		options.Destinations = append(options.Destinations, webhookPrefix+hook.Name)
+		Destinations: destinationsOf(d.config),
 	}
 	return store.Open(options)
 }
@@ -41,29 +42,55 @@ func (d *daemon) ownURL(page *net.TCPAddr) string {
 	return d.scheme() + page.String()
 }
 
-// relayAlerts empties the outbox, each destination at its own pace.
-func (d *daemon) relayAlerts(ctx context.Context) error {
-	relays, ctx := errgroup.WithContext(ctx)
-	relays.Go(func() error {
-		return outbox.Relay(ctx, d.store, mqttDestination, func(ctx context.Context, m store.Message) error {
-			return d.publisher.Deliver(ctx, d.publisher.Topic(m.Camera+"/incident"), false, m.Payload)
-		})
-	})
-	for _, hook := range d.config.Webhooks {
-		relays.Go(func() error {
-			certificates, err := hook.Config()
-			if err != nil {
-				return err
-			}
-			address, err := hook.URL.Parse()
-			if err != nil {
-				return err
-			}
-			webhook := &outbox.Webhook{Name: hook.Name, URL: address.String(), Secret: string(hook.Secret), TLS: certificates, Health: d.health}
-			return outbox.Relay(ctx, d.store, webhookPrefix+hook.Name, webhook.Deliver)
-		})
+func destinationsOf(settings config.Config) []string {
+	destinations := []string{mqttDestination}
+	for _, hook := range settings.Webhooks {
+		destinations = append(destinations, webhookPrefix+hook.Name)
 	}
-	return relays.Wait()
+	return destinations
+}
+
+func (d *daemon) relayToBroker(ctx context.Context) error {
+	return outbox.Relay(ctx, d.store, mqttDestination, func(ctx context.Context, m store.Message) error {
+		return d.publisher.Deliver(ctx, d.publisher.Topic(m.Camera+"/incident"), false, m.Payload)
+	})
+}
+
+func (d *daemon) webhooksOf(settings config.Config) (webhooks []outbox.Webhook, _ error) {
+	for _, hook := range settings.Webhooks {
+		certificates, err := hook.Config()
+		if err != nil {
+			return nil, err
+		}
+		address, err := hook.URL.Parse()
+		if err != nil {
+			return nil, err
+		}
+		webhooks = append(webhooks, outbox.Webhook{Name: hook.Name, URL: address.String(), Secret: string(hook.Secret), TLS: certificates, Health: d.health})
+	}
+	return webhooks, nil
+}
+
+// runWebhooks replaces the relays to the webhooks, each of which goes at its own pace. One that keeps its name keeps
+// the messages that wait for it, so mending its address loses none.
+func (d *daemon) runWebhooks(webhooks []outbox.Webhook) {
+	d.webhooks.stop()
+	destinations := destinationsOf(*d.inForce.Load())
+	for destination := range d.store.Stats().Outbox {
+		if !slices.Contains(destinations, destination) {
+			d.health.Forget(strings.TrimPrefix(destination, webhookPrefix), health.WebhookFailing)
+		}
+	}
+	for destination, count := range d.store.SetDestinations(destinations) {
+		d.log.Warn("a webhook was removed with messages waiting", "destination", destination, "messages", count)
+	}
+	d.webhooks.end = d.start(func(ctx context.Context) error {
+		relays, ctx := errgroup.WithContext(ctx)
+		for _, hook := range webhooks {
+			relays.Go(func() error { return outbox.Relay(ctx, d.store, webhookPrefix+hook.Name, hook.Deliver) })
+		}
+		return relays.Wait()
+	})
 }
 
 // flushAlerts waits a little for the ends of the incidents that a stop has closed.

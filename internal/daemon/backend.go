@@ -17,8 +17,9 @@ import (
 
 // Cameras lists the cameras in the order of the configuration. Their URLs stay out of it.
 func (d *daemon) Cameras() []payload.Camera {
-	list := make([]payload.Camera, len(d.cameras))
-	for i, camera := range d.cameras {
+	cameras := d.cameras()
+	list := make([]payload.Camera, len(cameras))
+	for i, camera := range cameras {
 		status, stats, viewers := camera.Status(), camera.Stats(), d.live.Stats(camera.Config.Name)
 		item := payload.Camera{
 			Name: camera.Config.Name, Online: status.Online && camera.Watching(),
@@ -29,7 +30,7 @@ func (d *daemon) Cameras() []payload.Camera {
 			FPS: camera.Config.FPS, FramesAnalysed: stats.Analysed, FramesDropped: stats.Dropped,
 			Asleep: status.Asleep, FramesDamaged: status.Damaged, Reconnects: status.Reconnects,
 		}
-		item.SourceFPS, item.DecodedFPS, item.AnalysedFPS = d.rates.fps(i)
+		item.SourceFPS, item.DecodedFPS, item.AnalysedFPS = camera.rates.fps()
 		if text, raised := d.health.Last(health.CameraOffline, item.Name); text != "" {
 			item.LastError, item.LastErrorTime = text, payload.Time(raised)
 		}
@@ -51,7 +52,7 @@ func (d *daemon) System() payload.System {
 	stored := d.store.Stats()
 	system := payload.System{
 		Node: d.config.Node, Version: d.Version, BrokerConnected: d.publisher.Stats().Connected, Models: []payload.Model{},
-		TimeZone: d.config.TimeZoneName(), Started: payload.Time(d.started), Broker: brokerName(d.config.MQTT), Outbox: stored.Outbox,
+		TimeZone: d.config.TimeZoneName(), Started: payload.Time(d.started), Broker: brokerName(d.inForce.Load().MQTT), Outbox: stored.Outbox,
 		Store: payload.Store{Bytes: stored.Bytes, MaxBytes: int64(d.config.Store.MaxMB) << 20, FreeBytes: stored.FreeBytes, Revision: stored.Revision},
 	}
 	system.Health, _ = d.health.Report()

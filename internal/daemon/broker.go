@@ -21,16 +21,13 @@ const (
 	disarmedPrefix = "disarmed/"
 )
 
-func (d *daemon) newPublisher() (*mqtt.Publisher, error) {
-	options, err := d.config.Publisher()
-	if err != nil {
-		return nil, err
-	}
+func (d *daemon) publisherOptions(settings config.Config) (mqtt.Options, error) {
+	options, err := settings.Publisher()
 	options.OnConnection = func(err error) { d.health.Set(health.BrokerOffline, "", err) }
-	if d.config.MQTT.Commands {
+	if settings.MQTT.Commands {
 		options.OnArm = d.arm
 	}
-	return mqtt.New(options)
+	return options, err
 }
 
 // brokerName holds no login.
@@ -45,12 +42,21 @@ func brokerName(settings config.MQTT) string {
 	return address.Host
 }
 
+// runPublisher says goodbye to the broker so far, if there is one, and connects to the one in force. Incidents wait in
+// the outbox meanwhile.
+func (d *daemon) runPublisher() {
+	d.publishing.stop()
+	d.health.Forget("", health.BrokerOffline, health.EmbeddedBroker)
+	settings := d.inForce.Load().MQTT
+	d.publishing.end = d.start(func(ctx context.Context) error { return d.publish(ctx, settings) })
+}
+
 // publish runs the MQTT client, and the embedded broker under it if no other is set.
-func (d *daemon) publish(ctx context.Context) error {
-	if d.config.MQTT.Broker != "" {
+func (d *daemon) publish(ctx context.Context, settings config.MQTT) error {
+	if settings.Broker != "" {
 		return d.publisher.Run(ctx)
 	}
-	address, err := config.ListenAddress(d.config.MQTT.Listen)
+	address, err := config.ListenAddress(settings.Listen)
 	if err != nil {
 		return err
 	}
@@ -68,19 +74,18 @@ func (d *daemon) publish(ctx context.Context) error {
 	}
 }
 
-// announceCameras sets each camera's retained messages, and returns every topic that may hold one in this run.
-func (d *daemon) announceCameras() (topics []string) {
-	settings := d.config.MQTT
-	for _, camera := range d.cameras {
+// announceCameras sets each camera's retained messages, and clears those that belong to none.
+func (d *daemon) announceCameras() {
+	d.clearing.stop()
+	settings := d.inForce.Load().MQTT
+	var topics []string
+	for _, camera := range d.cameras() {
 		name := camera.Config.Name
-		// Without commands nobody could arm a camera again, so it is armed.
-		if !settings.Commands && d.store.Setting(disarmedPrefix+name) != "" {
-			d.store.SetSetting(disarmedPrefix+name, "")
+		d.restoreArmed(camera, settings.Commands)
+		if camera.stop == nil { // one that runs speaks for itself
+			d.publisher.Offline(name)
+			d.Violation(name, false)
 		}
-		camera.Arm(d.store.Setting(disarmedPrefix+name) == "")
-		d.publisher.Offline(name)
-		d.publisher.Retain(d.publisher.Topic(name+"/armed"), onOff(camera.Armed()))
-		d.Violation(name, false)
 		for _, rest := range []string{"/state", "/armed", "/violation"} {
 			topics = append(topics, d.publisher.Topic(name+rest))
 		}
@@ -95,14 +100,17 @@ func (d *daemon) announceCameras() (topics []string) {
 			topics = append(topics, d.publisher.Topic(name+"/snapshot"))
 		}
 	}
-	return topics
+	old := slices.DeleteFunc(strings.Fields(d.store.Setting(retainedTopics)), func(topic string) bool { return slices.Contains(topics, topic) })
+	d.store.SetSetting(retainedTopics, strings.Join(slices.Concat(topics, old), " "))
+	for _, topic := range old {
+		d.publisher.Forget(topic)
+	}
+	d.clearing.end = d.start(func(ctx context.Context) error { return d.clearOldTopics(ctx, old, topics) })
 }
 
-// clearOldTopics takes off the broker what earlier runs retained and this one does not, such as a removed camera's
+// clearOldTopics takes off the broker what was retained before and is no longer, such as a removed camera's
 // state and its device in Home Assistant. A topic is forgotten only once the broker has cleared it.
-func (d *daemon) clearOldTopics(ctx context.Context, current []string) error {
-	old := slices.DeleteFunc(strings.Fields(d.store.Setting(retainedTopics)), func(topic string) bool { return slices.Contains(current, topic) })
-	d.store.SetSetting(retainedTopics, strings.Join(slices.Concat(current, old), " "))
+func (d *daemon) clearOldTopics(ctx context.Context, old, current []string) error {
 	for _, topic := range old {
 		for d.publisher.Deliver(ctx, topic, true, []byte{}) != nil {
 			if !backoff.Sleep(ctx, time.Second) {
@@ -114,13 +122,26 @@ func (d *daemon) clearOldTopics(ctx context.Context, current []string) error {
 	return nil
 }
 
+func (d *daemon) restoreArmed(c *camera, commands bool) {
+	d.arming.Lock()
+	defer d.arming.Unlock()
+	// Without commands nobody could arm a camera again, so it is armed.
+	d.setArmed(c, !commands || d.store.Setting(disarmedPrefix+c.Config.Name) == "")
+}
+
 func (d *daemon) arm(name string, on bool) {
-	for _, camera := range d.cameras {
-		if camera.Config.Name == name && camera.Armed() != on {
-			camera.Arm(on)
-			d.store.SetSetting(disarmedPrefix+name, map[bool]string{false: "yes"}[on])
-			d.publisher.Retain(d.publisher.Topic(name+"/armed"), onOff(on))
+	d.arming.Lock()
+	defer d.arming.Unlock()
+	if c := d.camera(name); c != nil && d.inForce.Load().MQTT.Commands {
+		if c.Armed() != on {
 			d.log.Info("a command over MQTT changed a camera", "camera", name, "armed", on)
 		}
+		d.setArmed(c, on)
 	}
+}
+
+func (d *daemon) setArmed(c *camera, on bool) {
+	c.Arm(on)
+	d.store.SetSetting(disarmedPrefix+c.Config.Name, map[bool]string{false: "yes"}[on])
+	d.publisher.Retain(d.publisher.Topic(c.Config.Name+"/armed"), onOff(on))
 }

@@ -5,15 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"hivis/infer"
 	"hivis/internal/backoff"
@@ -34,20 +33,21 @@ type Options struct {
 	Version string
 	// StoreDir holds the incidents in the place of data_dir.
 	StoreDir string
+	// ConfigFile is read again for each signal on Reloads, which may be nil.
+	ConfigFile string
+	Reloads    <-chan os.Signal
 	// OnReady is called with the page's address once cameras are being analysed.
 	OnReady func(page net.Addr)
 }
 
 type daemon struct {
 	Options
-	config config.Config
-	log    *slog.Logger
-	health *health.List
-	fail   context.CancelCauseFunc
+	config  config.Config // as it was at the start
+	log     *slog.Logger
+	health  *health.List
+	fail    context.CancelCauseFunc
+	started time.Time
 
-	started   time.Time
-	cameras   []*pipeline.Camera
-	rates     *rates
 	store     *store.Store
 	zones     *zones.Book
 	publisher *mqtt.Publisher
@@ -55,6 +55,16 @@ type daemon struct {
 	web       *web.Server
 	engine    atomic.Pointer[engine.Engine] // nil until the models have loaded
 	ready     atomic.Bool
+
+	inForce    atomic.Pointer[config.Config] // with what reloads have changed
+	cameraList atomic.Pointer[[]*camera]
+	reloads    reloadCounts
+	arming     sync.Mutex // keeps a camera, its stored setting and its topic in step
+
+	// changing is held through a reload, and guards the next fields while reloads are served.
+	changing                       sync.Mutex
+	shared                         *pipeline.Shared // nil unless cameras may run
+	publishing, clearing, webhooks part
 }
 
 // Run is the daemon. It returns nil after the context ends, and an error if it cannot go on.
@@ -63,6 +73,8 @@ func Run(parent context.Context, options Options) error {
 	defer fail(nil)
 	d := &daemon{Options: options, config: options.Loader.Config, log: options.Loader.Log, fail: fail, started: time.Now()}
 	d.health = health.NewList(d.log)
+	d.inForce.Store(&d.config)
+	d.reloads.lastApplied.Store(d.started.Unix())
 	err := d.run(ctx)
 	switch {
 	case parent.Err() != nil:
@@ -87,17 +99,28 @@ func (d *daemon) run(ctx context.Context) error {
 	if err := d.assemble(listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
 		return err
 	}
-	topics := d.announceCameras()
+	webhooks, err := d.webhooksOf(d.config)
+	if err != nil {
+		return err
+	}
 	d.health.Set(health.ModelsLoading, "", errors.New("the models are loading"))
 
 	// The page and MQTT come first, so that a long engine build can be watched.
-	defer d.start(d.publish)()
+	d.announceCameras()
+	d.runPublisher()
+	defer d.publishing.stop()
+	defer d.clearing.stop()
 	defer d.start(d.relayHealth)()
-	defer d.start(func(ctx context.Context) error { return d.clearOldTopics(ctx, topics) })()
-	defer d.start(d.relayAlerts)()
+	defer d.start(d.relayToBroker)()
+	d.runWebhooks(webhooks)
+	defer d.webhooks.stop()
 	defer flushAlerts(d.store.Stats)
 	defer d.live.Close()
 	defer d.start(func(ctx context.Context) error { return d.web.Serve(ctx, listener) })()
+	defer d.start(d.monitor)()
+	defer d.start(func(ctx context.Context) error { return feedWatchdog(ctx, d.takePulse, d.health) })()
+	stopReloads := d.start(d.serveReloads)
+	defer stopReloads()
 
 	models, err := d.loadModels(ctx)
 	if err != nil {
@@ -106,24 +129,16 @@ func (d *daemon) run(ctx context.Context) error {
 	defer d.start(func(ctx context.Context) error { return errors.Join(models.Run(ctx), models.Close()) })()
 	d.engine.Store(models)
 	d.reportGPU(models)
-
-	shared := pipeline.Shared{Settings: d.config, Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now()}
-	defer d.start(d.monitor)()
-	defer d.start(func(ctx context.Context) error {
-		var cameras errgroup.Group
-		for _, camera := range d.cameras {
-			cameras.Go(func() error { return camera.Run(ctx, shared) })
-		}
-		return cameras.Wait()
-	})()
+	defer d.runCameras(models)()
 
 	d.health.Set(health.ModelsLoading, "", nil)
 	d.announceReady()
-	d.log.Info("ready", "node", d.config.Node, "cameras", len(d.cameras), "page", d.scheme()+listener.Addr().String())
+	d.log.Info("ready", "node", d.config.Node, "cameras", len(d.cameras()), "page", d.scheme()+listener.Addr().String())
 	if d.OnReady != nil {
 		d.OnReady(listener.Addr())
 	}
 	<-ctx.Done()
+	stopReloads()
 	notify(stopping)
 	return nil
 }
@@ -141,32 +156,34 @@ func (d *daemon) start(run func(context.Context) error) (stop func()) {
 	return func() { cancel(); <-done }
 }
 
+// part is one that a reload may start again.
+type part struct{ end func() }
+
+// stop waits for it, if it runs.
+func (p *part) stop() {
+	if p.end != nil {
+		p.end()
+	}
+}
+
 // assemble makes the parts that need no more than the store.
-func (d *daemon) assemble(page netip.AddrPort) (err error) {
-	if d.publisher, err = d.newPublisher(); err != nil {
+func (d *daemon) assemble(page netip.AddrPort) error {
+	broker, err := d.publisherOptions(d.config)
+	if err != nil {
 		return err
 	}
-	views := map[string]live.Camera{}
-	for _, c := range d.config.Cameras {
-		camera, err := pipeline.NewCamera(c)
-		if err != nil {
-			return fmt.Errorf("camera %s: %w", c.Name, err)
-		}
-		if d.cameras = append(d.cameras, camera); c.Video {
-			views[c.Name] = camera
-		}
+	if d.publisher, err = mqtt.New(broker); err != nil {
+		return err
 	}
-	d.zones = zones.NewBook(filepath.Join(cmp.Or(d.StoreDir, d.config.DataDir), zones.FileName), d.health, func(settings config.Camera) {
-		for _, camera := range d.cameras {
-			if camera.Config.Name == settings.Name {
-				camera.SetRules(settings)
-			}
-		}
-	})
+	cameras, err := d.planCameras(d.config.Cameras)
+	if err != nil {
+		return err
+	}
+	d.cameraList.Store(&cameras)
+	d.zones = zones.NewBook(filepath.Join(cmp.Or(d.StoreDir, d.config.DataDir), zones.FileName), d.health, d.setRules)
 	d.zones.SetCameras(d.config.Cameras)
-	d.rates = newRates(len(d.cameras))
 
-	if d.live, err = d.newLive(page, views); err != nil {
+	if d.live, err = d.newLive(page, viewsOf(cameras)); err != nil {
 		return err
 	}
 	d.web, err = d.newWeb(page)

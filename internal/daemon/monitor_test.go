@@ -21,17 +21,18 @@ func TestTheCPUBesideAGPUIsAFaultUnlessItWasAskedFor(t *testing.T) {
 }
 
 func TestOverloadComesAndGoesWithoutFlapping(t *testing.T) {
-	r, total := newRates(1), pipeline.Stats{}
+	c, total := &camera{}, pipeline.Stats{}
+	var err error
 	for _, phase := range []struct {
 		analysed, dropped uint64
 		overloaded        bool
 	}{{9, 1, false}, {5, 5, true}, {9, 1, true}, {10, 0, false}} {
-		var err error
 		for range 2 * rateWindow {
 			total.Analysed, total.Dropped = total.Analysed+phase.analysed, total.Dropped+phase.dropped
-			err = r.add([]frameCounts{{Stats: total}})
+			c.rates.add(frameCounts{Stats: total})
+			err = overload([]*camera{c}, err)
 		}
-		if _, _, fps := r.fps(0); (err != nil) != phase.overloaded || fps != float64(phase.analysed) {
+		if _, _, fps := c.rates.fps(); (err != nil) != phase.overloaded || fps != float64(phase.analysed) {
 			t.Errorf("%+v: %v at %v fps", phase, err, fps)
 		}
 	}

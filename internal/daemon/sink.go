@@ -17,7 +17,12 @@ func (d *daemon) Offline(camera string) { d.publisher.Offline(camera) }
 
 // Incident goes to the store alone. It reaches MQTT and the webhooks from there, once it is safe on disk.
 func (d *daemon) Incident(i incident.Incident) {
+	c := d.camera(i.Camera) // it stays in the list until it has stopped
+	if i.Reason == incident.Shutdown && c.retired.Load() {
+		i.Reason = incident.Reconfigured
+	}
 	d.store.Record(i)
+	c.incidents.add(i)
 	if i.Open() {
 		d.log.Info("incident started", "id", i.ID, "kind", i.Kind, "camera", i.Camera, "zone", i.Zone, "trial", i.Trial)
 	} else {
@@ -36,7 +41,7 @@ func (d *daemon) Tallies(tallies []incident.Tally) { d.store.Tally(tallies...) }
 // Snapshot puts a picture on the broker only for Home Assistant, which shows it from there.
 func (d *daemon) Snapshot(camera string, jpeg []byte) {
 	const fitsInAPacket = 1000 << 10 // of the embedded broker, and of many others
-	if d.config.MQTT.HomeAssistant && len(jpeg) < fitsInAPacket {
+	if d.inForce.Load().MQTT.HomeAssistant && len(jpeg) < fitsInAPacket {
 		d.publisher.Retain(d.publisher.Topic(camera+"/snapshot"), jpeg)
 	}
 }

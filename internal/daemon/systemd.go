@@ -25,13 +25,25 @@ func (d *daemon) announceReady() {
 	}
 }
 
+// announceReloading leaves a start that is under way alone, since READY=1 would end it.
+func (d *daemon) announceReloading() (done func()) {
+	if !d.ready.Load() {
+		return func() {}
+	}
+	notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
+	return func() {
+		report, _ := d.health.Report()
+		notify(systemd.SdNotifyReady + "\nSTATUS=" + statusLine(report, len(d.cameras())))
+	}
+}
+
 // relayHealth passes each change of health to MQTT and systemd. Until the daemon is ready it also keeps systemd
 // waiting, since a download or an engine build can outlast any fixed start limit.
 func (d *daemon) relayHealth(ctx context.Context) error {
 	for {
 		report, changed := d.health.Report()
 		d.publisher.Health(report)
-		notify("STATUS=" + statusLine(report, len(d.cameras)))
+		notify("STATUS=" + statusLine(report, len(d.cameras())))
 		var extend <-chan time.Time
 		if !d.ready.Load() {
 			notify(fmt.Sprintf("EXTEND_TIMEOUT_USEC=%d", (6 * extendEvery).Microseconds()))

@@ -3,7 +3,6 @@ package health
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"slices"
 	"sync"
@@ -49,6 +48,9 @@ func (c Code) severity() Severity {
 	return Warning
 }
 
+// logsItself reports a fault whose cause writes to the log in its own way.
+func (c Code) logsItself() bool { return c == ModelsLoading || c == ReloadFailed || c == RestartNeeded }
+
 // Fault is one thing that is wrong.
 type Fault struct {
 	Code     Code      `json:"code"`
@@ -56,8 +58,6 @@ type Fault struct {
 	Severity Severity  `json:"severity"`
 	Text     string    `json:"text"`
 	Since    time.Time `json:"since"`
-
-	logged time.Time
 }
 
 // Report is the state of the whole daemon.
@@ -66,31 +66,16 @@ type Report struct {
 	Faults []Fault `json:"faults"`
 }
 
-// A fault whose text keeps changing is logged again no sooner than this.
-const logPause = time.Minute
-
 // List holds the present faults. It is safe for concurrent use.
 type List struct {
 	log *slog.Logger
 
 	mu      sync.Mutex
-	faults  []Fault
 	pasts   map[faultKey]*past
 	changed chan struct{}
 }
 
-type faultKey struct {
-	code    Code
-	subject string
-}
-
-// past is what is remembered of a fault after it has gone.
-type past struct {
-	text   string
-	raised time.Time // when it last came, or changed its text
-}
-
-// NewList returns an empty list that logs each fault and each recovery once.
+// NewList returns an empty list that logs each fault and each recovery once, unless they flap.
 func NewList(log *slog.Logger) *List {
 	return &List{log: log, pasts: map[faultKey]*past{}, changed: make(chan struct{})}
 }
@@ -99,25 +84,51 @@ func NewList(log *slog.Logger) *List {
 func (l *List) Set(code Code, subject string, cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	index := slices.IndexFunc(l.faults, func(f Fault) bool { return f.Code == code && f.Subject == subject })
-	switch {
-	case cause == nil && index < 0, cause != nil && index >= 0 && l.faults[index].Text == cause.Error():
+	key := faultKey{code, subject}
+	p := l.pasts[key]
+	present := p != nil && p.present
+	if cause == nil && !present || cause != nil && present && p.text == cause.Error() {
 		return
-	case cause == nil:
-		l.write(slog.LevelInfo, "recovered", l.faults[index])
-		l.faults = slices.Delete(l.faults, index, index+1)
-	default:
-		if index < 0 {
-			index = len(l.faults)
-			l.faults = append(l.faults, Fault{Code: code, Subject: subject, Severity: code.severity(), Since: time.Now().UTC().Truncate(time.Second)})
-		}
-		l.pasts[faultKey{code, subject}] = &past{text: cause.Error(), raised: time.Now()}
-		fault := &l.faults[index]
-		if fault.Text = cause.Error(); time.Since(fault.logged) >= logPause {
-			fault.logged = time.Now()
-			l.write(slog.LevelWarn, fault.Text, *fault)
-		}
 	}
+	if p == nil {
+		p = newPast()
+		l.pasts[key] = p
+	}
+	if p.present = cause != nil; p.present != present {
+		p.flaps++
+		p.since = time.Now().UTC().Truncate(time.Second)
+	}
+	if p.present {
+		p.text, p.raised = cause.Error(), time.Now()
+	}
+	p.tell(l.log, key)
+	l.signal()
+}
+
+// Forget drops the faults of something that has been removed, which is no recovery.
+func (l *List) Forget(subject string, codes ...Code) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, code := range codes {
+		key := faultKey{code, subject}
+		if p := l.pasts[key]; p != nil && p.present {
+			l.signal()
+		}
+		delete(l.pasts, key)
+	}
+}
+
+// CatchUp logs what was held back of faults that flapped, so that the log ends on their true state. Call it now and
+// then.
+func (l *List) CatchUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key, p := range l.pasts {
+		p.tell(l.log, key)
+	}
+}
+
+func (l *List) signal() {
 	close(l.changed)
 	l.changed = make(chan struct{})
 }
@@ -132,22 +143,16 @@ func (l *List) Last(code Code, subject string) (text string, raised time.Time) {
 	return "", time.Time{}
 }
 
-func (l *List) write(level slog.Level, message string, fault Fault) {
-	if fault.Code == ModelsLoading {
-		return // every start passes through it, and loading logs for itself
-	}
-	attributes := []any{"fault", fault.Code}
-	if fault.Subject != "" {
-		attributes = append(attributes, "subject", fault.Subject)
-	}
-	l.log.Log(context.Background(), level, message, attributes...)
-}
-
 // Report lists the faults, worst first. The channel is closed when they next change.
 func (l *List) Report() (Report, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	report := Report{Status: "ok", Faults: append([]Fault{}, l.faults...)}
+	report := Report{Status: "ok", Faults: []Fault{}}
+	for key, p := range l.pasts {
+		if p.present {
+			report.Faults = append(report.Faults, Fault{key.code, key.subject, key.code.severity(), p.text, p.since})
+		}
+	}
 	slices.SortFunc(report.Faults, func(a, b Fault) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Subject, b.Subject))
 	})

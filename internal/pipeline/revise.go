@@ -31,3 +31,8 @@ func (l *loop) followRules() {
 		return options
 	})
 }
+
+// LoginRefused reports whether either of the camera's streams has had its login refused.
+func (c *Camera) LoginRefused() bool {
+	return c.source.Status().LoginRefused() || c.clips.Status().LoginRefused()
+}

@@ -33,6 +33,29 @@ type queue struct {
 	arrived        chan struct{}
 }
 
+// SetDestinations replaces the outbox's consumers. It drops the messages that wait for one that is gone, and counts them.
+func (s *Store) SetDestinations(destinations []string) (dropped map[string]int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dropped = map[string]int{}
+	for destination, q := range s.queues {
+		if slices.Contains(destinations, destination) {
+			continue
+		}
+		for ; len(q.waiting) > 0; dropped[destination]++ {
+			s.removeOldest(q)
+		}
+		delete(s.queues, destination)
+		s.options.Health.Forget(destination, health.Storage)
+	}
+	for _, destination := range destinations {
+		if s.queues[destination] == nil {
+			s.queues[destination] = &queue{limit: maxQueued, arrived: make(chan struct{}, 1)}
+		}
+	}
+	return dropped
+}
+
 // Describe is an incident as this node publishes it.
 func (s *Store) Describe(i incident.Incident, stored bool) payload.Incident {
 	return payload.NewIncident(s.options.Node, s.options.PublicURL, i, stored)
@@ -47,7 +70,9 @@ func (s *Store) message(i incident.Incident, stored bool) Message {
 // Next waits for the oldest message for a destination, which stays the oldest until sent is called. A destination has
 // one consumer.
 func (s *Store) Next(ctx context.Context, destination string) (message Message, sent func(), err error) {
+	s.mu.Lock()
 	q := s.queues[destination]
+	s.mu.Unlock()
 	if q == nil {
 		return Message{}, nil, fmt.Errorf("the outbox has no destination %q", destination)
 	}
@@ -83,6 +108,10 @@ func (s *Store) markSent(q *queue, d *delivery) {
 func (s *Store) removeOldest(q *queue) {
 	d := q.waiting[0]
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
+	s.finish(d)
+}
+
+func (s *Store) finish(d *delivery) {
 	if d.done = true; d.row != 0 {
 		s.backlog.sent = append(s.backlog.sent, d.row)
 		if !s.backlog.failing {
@@ -112,6 +141,10 @@ func (s *Store) announce(e *event, message Message) {
 			continue
 		}
 		q := s.queues[d.destination]
+		if q == nil { // it was removed during the commit
+			s.finish(d)
+			continue
+		}
 		if q.waiting = append(q.waiting, d); len(q.waiting) > q.limit {
 			s.removeOldest(q)
 			q.dropped++

@@ -78,9 +78,7 @@ func newStore(options Options) *Store {
 		backlog: newBacklog(), queues: map[string]*queue{}, settings: map[string]string{},
 	}
 	s.revision.Store(time.Now().UnixMilli()) // so that it rises across restarts too
-	for _, destination := range options.Destinations {
-		s.queues[destination] = &queue{limit: maxQueued, arrived: make(chan struct{}, 1)}
-	}
+	s.SetDestinations(options.Destinations)
 	return s
 }
 

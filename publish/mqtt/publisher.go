@@ -9,7 +9,6 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -37,11 +36,13 @@ type Options struct {
 type Stats struct {
 	Connected          bool
 	Published, Dropped uint64
+	Queued             int
 }
 
 // Publisher sends messages under hivis/<node>/. Its methods are safe for concurrent use.
 type Publisher struct {
-	options    Options
+	node       string
+	options    atomic.Pointer[Options] // for the next connection
 	detections chan vision.Result
 	wake       chan struct{}
 	line       line
@@ -57,14 +58,23 @@ type Publisher struct {
 
 // New checks the options. Nothing is sent until Run.
 func New(options Options) (*Publisher, error) {
-	if err := options.normalise(); err != nil {
-		return nil, err
-	}
-	return &Publisher{
-		options: options, detections: make(chan vision.Result, queueSize), wake: make(chan struct{}, 1),
+	p := &Publisher{
+		node: options.Node, detections: make(chan vision.Result, queueSize), wake: make(chan struct{}, 1),
 		line:   line{changed: make(chan struct{})},
 		states: map[string]payload.State{}, retained: map[string][]byte{}, unsent: map[string]bool{},
-	}, nil
+	}
+	return p, p.Configure(options)
+}
+
+// Configure sets the options of the next connection, but for the node. To move to it at once, end Run and call it again:
+// the retained state goes along, and calls of Deliver wait.
+func (p *Publisher) Configure(options Options) error {
+	options.Node = p.node
+	if err := options.normalise(); err != nil {
+		return err
+	}
+	p.options.Store(&options)
+	return nil
 }
 
 // Result publishes a frame's detections, and the camera's state if that has changed.
@@ -93,20 +103,27 @@ func (p *Publisher) Health(report any) {
 
 // Stats returns the counts so far.
 func (p *Publisher) Stats() Stats {
-	return Stats{p.connected.Load(), p.published.Load(), p.dropped.Load()}
+	return Stats{p.connected.Load(), p.published.Load(), p.dropped.Load(), len(p.detections)}
 }
 
-func (p *Publisher) cameras() []string {
+// farewell is all the retained messages, with every camera offline. The states stay as they are, for the next broker.
+func (p *Publisher) farewell() map[string][]byte {
+	messages := p.takeRetained(true)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Collect(maps.Keys(p.states))
+	for camera, state := range p.states {
+		if data, err := json.Marshal(payload.NewState(p.node, camera, false, vision.Counts{})); err == nil && state.Online {
+			messages[p.Topic(camera+"/state")] = data
+		}
+	}
+	return messages
 }
 
 func (p *Publisher) setState(camera string, online bool, counts vision.Counts, picture vision.Condition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last, known := p.states[camera]; !known || last.Online != online || last.Counts != counts || last.Picture != picture {
-		state := payload.NewState(p.options.Node, camera, online, counts)
+		state := payload.NewState(p.node, camera, online, counts)
 		state.Picture = picture
 		p.states[camera] = state
 		p.retainJSON(camera+"/state", state)
@@ -119,6 +136,16 @@ func (p *Publisher) Retain(topic string, data []byte) {
 	defer p.mu.Unlock()
 	if !bytes.Equal(p.retained[topic], data) {
 		p.retain(topic, data)
+	}
+}
+
+// Forget clears a retained message, and sends it no more.
+func (p *Publisher) Forget(topic string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.states, func(camera string, _ payload.State) bool { return p.Topic(camera+"/state") == topic })
+	if p.retained[topic] != nil {
+		p.retain(topic, []byte{})
 	}
 }
 
@@ -145,10 +172,13 @@ func (p *Publisher) takeRetained(all bool) map[string][]byte {
 		if all || p.unsent[topic] {
 			messages[topic] = data
 		}
+		if len(data) == 0 {
+			delete(p.retained, topic)
+		}
 	}
 	clear(p.unsent)
 	return messages
 }
 
 // Topic returns a whole topic, given what follows hivis/<node>/.
-func (p *Publisher) Topic(rest string) string { return "hivis/" + p.options.Node + "/" + rest }
+func (p *Publisher) Topic(rest string) string { return "hivis/" + p.node + "/" + rest }

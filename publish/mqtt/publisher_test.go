@@ -232,7 +232,7 @@ func TestOptions(t *testing.T) {
 	for given, want := range map[string]string{
 		"tcp://host": "tcp://host:1883", "MQTTS://u:p@host": "mqtts://host:8883", "wss://[::1]/mqtt": "wss://[::1]:443/mqtt",
 	} {
-		if got := testkit.Must(New(Options{Broker: given, Node: "edge"})).options; got.Broker != want || got.ClientID != "hivis-edge" {
+		if got := testkit.Must(New(Options{Broker: given, Node: "edge"})).options.Load(); got.Broker != want || got.ClientID != "hivis-edge" {
 			t.Errorf("%s gives %s as %s, want %s", given, got.Broker, got.ClientID, want)
 		}
 	}

@@ -57,12 +57,12 @@ func (p *Publisher) Run(ctx context.Context) error {
 	defer p.dropQueued()
 	retry := backoff.Backoff{First: 250 * time.Millisecond, Longest: 5 * time.Second}
 	for {
-		started := time.Now()
-		err := p.session(ctx)
+		started, options := time.Now(), p.options.Load()
+		err := p.session(ctx, options)
 		if ctx.Err() != nil {
 			return nil
 		}
-		p.options.OnConnection(fmt.Errorf("no connection to the broker at %s: %w", secret.URL(p.options.Broker), err))
+		options.OnConnection(fmt.Errorf("no connection to the broker at %s: %w", secret.URL(options.Broker), err))
 		if time.Since(started) > answerLimit+retry.Longest {
 			retry.Reset()
 		}
@@ -72,24 +72,24 @@ func (p *Publisher) Run(ctx context.Context) error {
 	}
 }
 
-func (p *Publisher) session(ctx context.Context) error {
+func (p *Publisher) session(ctx context.Context, options *Options) error {
 	lost := make(chan error, 1)
 	client := paho.NewClient(paho.NewClientOptions().
-		AddBroker(p.options.Broker).SetClientID(p.options.ClientID).SetTLSConfig(p.options.TLS).SetProtocolVersion(4).
-		SetUsername(p.options.Username).SetPassword(p.options.Password).
+		AddBroker(options.Broker).SetClientID(options.ClientID).SetTLSConfig(options.TLS).SetProtocolVersion(4).
+		SetUsername(options.Username).SetPassword(options.Password).
 		SetAutoReconnect(false).SetConnectRetry(false).SetCleanSession(true).
 		SetKeepAlive(10*time.Second).SetConnectTimeout(answerLimit/2).SetWriteTimeout(goodbyeLimit).
 		SetWill(p.Topic("status"), "offline", 1, true).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err }))
 	defer client.Disconnect(250)
 	if err := await(ctx, client.Connect()); err != nil {
-		return p.options.explain(err, false)
+		return options.explain(err, false)
 	}
 	p.dropQueued() // left over from the last connection, and no longer news
 	p.connected.Store(true)
-	p.options.OnConnection(nil)
+	options.OnConnection(nil)
 
-	s := session{Publisher: p, client: client}
+	s := session{Publisher: p, options: options, client: client}
 	alive, hangUp := context.WithCancel(ctx)
 	p.line.set(alive, client)
 	err := s.pump(ctx, lost)
@@ -100,7 +100,7 @@ func (p *Publisher) session(ctx context.Context) error {
 	if client.IsConnectionOpen() {
 		s.goodbye(ctx.Err() != nil)
 	}
-	return p.options.explain(err, true)
+	return options.explain(err, true)
 }
 
 func (p *Publisher) dropQueued() {
@@ -112,6 +112,7 @@ func (p *Publisher) dropQueued() {
 
 type session struct {
 	*Publisher
+	options *Options
 	client  paho.Client
 	pending []paho.Token
 }
@@ -168,13 +169,8 @@ func (s *session) sendRetained(ctx context.Context, messages map[string][]byte) 
 func (s *session) goodbye(stopping bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), goodbyeLimit)
 	defer cancel()
-	if stopping {
-		for _, camera := range s.cameras() {
-			s.Offline(camera)
-		}
-		if s.sendRetained(ctx, s.takeRetained(true)) != nil {
-			return
-		}
+	if stopping && s.sendRetained(ctx, s.farewell()) != nil {
+		return
 	}
 	_ = await(ctx, s.client.Publish(s.Topic("status"), 1, true, "offline"))
 }

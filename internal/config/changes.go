@@ -1,0 +1,42 @@
+package config
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// Reloaded returns the configuration with what a reload can change taken from the next one, and the keys in which that
+// still differs from it.
+func (c Config) Reloaded(next Config) (_ Config, needRestart []string) {
+	c.Cameras, c.MQTT, c.Webhooks = next.Cameras, next.MQTT, next.Webhooks
+	return c, changedKeys(nil, reflect.ValueOf(c), reflect.ValueOf(next))
+}
+
+func changedKeys(at key, a, b reflect.Value) (names []string) {
+	if reflect.DeepEqual(a.Interface(), b.Interface()) {
+		return nil
+	}
+	if a.Kind() != reflect.Struct || a.Type() == reflect.TypeFor[Size]() {
+		return []string{at.String()}
+	}
+	fields := fieldsOf(a.Type())
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		index := fields[name].Index
+		names = append(names, changedKeys(at.with(name), a.FieldByIndex(index), b.FieldByIndex(index))...)
+	}
+	return names
+}
+
+// SameButForRules reports whether a running camera can take the other's settings as it is.
+func (c Camera) SameButForRules(other Camera) bool {
+	c.Zones, c.MinHeight, c.Dwell, c.Cooldown = other.Zones, other.MinHeight, other.Dwell, other.Cooldown
+	c.OfflineAfter, c.UnclearAfter = other.OfflineAfter, other.UnclearAfter
+	return reflect.DeepEqual(c, other)
+}
+
+// SameConnection reports whether the other's settings need no new connection to the broker.
+func (m MQTT) SameConnection(other MQTT) bool {
+	m.HomeAssistant, m.DiscoveryPrefix = other.HomeAssistant, other.DiscoveryPrefix
+	return m == other
+}

@@ -120,10 +120,11 @@ func (d *daemon) run(ctx context.Context) error {
 	defer d.start(d.monitor)()
 	defer d.start(func(ctx context.Context) error { return feedWatchdog(ctx, d.takePulse, d.health) })()
 	stopReloads := d.start(d.serveReloads)
-	defer stopReloads()
+	announceStopping := func() { stopReloads(); notify(stopping) }
 
 	models, err := d.loadModels(ctx)
 	if err != nil {
+		announceStopping()
 		return err
 	}
 	defer d.start(func(ctx context.Context) error { return errors.Join(models.Run(ctx), models.Close()) })()
@@ -138,8 +139,7 @@ func (d *daemon) run(ctx context.Context) error {
 		d.OnReady(listener.Addr())
 	}
 	<-ctx.Done()
-	stopReloads()
-	notify(stopping)
+	announceStopping()
 	return nil
 }
 

@@ -1,50 +1,98 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testbroker"
 )
 
-func TestUnderSystemdWithTheBrokerDown(t *testing.T) {
+// manager is systemd's end of the notify socket.
+type manager struct {
+	variable string
+
+	mu       sync.Mutex
+	messages []string
+}
+
+func newManager(t *testing.T) *manager {
 	folder := testkit.Must(os.MkdirTemp("", "notify")) // a socket's path must be short
 	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	socket := testkit.Must(net.ListenPacket("unixgram", filepath.Join(folder, "socket")))
-	defer socket.Close()
-	await := func(prefix string) {
-		t.Helper()
-		_ = socket.SetDeadline(time.Now().Add(testkit.Patience))
-		for buffer := make([]byte, 4096); ; {
-			size, _, err := socket.ReadFrom(buffer)
-			if err != nil {
-				t.Fatalf("no %s: %v", prefix, err)
-			}
-			if strings.HasPrefix(string(buffer[:size]), prefix) {
-				return
-			}
+	m := &manager{variable: "NOTIFY_SOCKET=" + socket.LocalAddr().String()}
+	testkit.Go(t, func(ctx context.Context) error {
+		context.AfterFunc(ctx, func() { socket.Close() })
+		for buffer := make([]byte, 4096); ctx.Err() == nil; {
+			size, _, _ := socket.ReadFrom(buffer)
+			m.mu.Lock()
+			m.messages = append(m.messages, string(buffer[:size]))
+			m.mu.Unlock()
 		}
-	}
+		return nil
+	})
+	return m
+}
 
+// await waits for a message, and forgets it and those before it.
+func (m *manager) await(t *testing.T, pattern string) {
+	t.Helper()
+	wanted := regexp.MustCompile(pattern)
+	testkit.Eventually(t, pattern, func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		i := slices.IndexFunc(m.messages, wanted.MatchString)
+		m.messages = m.messages[i+1:]
+		return i >= 0
+	})
+}
+
+func TestASignalWhileTheModelsLoadIsAReload(t *testing.T) {
+	systemd, address := newManager(t), testkit.FreeAddress(t)
+	file := testkit.File(t, "hivis.toml", fmt.Sprintf("data_dir = %q\n[http]\nlisten = %q\n[mqtt]\nlisten = %q\n[detector]\nmodel = 'http://%s/v2/models/people'\n#more",
+		t.TempDir(), address, testkit.FreeAddress(t), testkit.FreeAddress(t)))
+	daemon := &hivis{testkit.Start(t, []string{systemd.variable, "WATCHDOG_USEC=400000"}, testkit.Built(t, "bin/hivis"), "run", "-c", file), "http://" + address, file}
+	systemd.await(t, "^READY=1")
+	systemd.await(t, "^WATCHDOG=1$") // a Triton server that is down is no reason to restart
+	daemon.reload(t, "#more", cameraTable("gate", "rtsp://"+testkit.FreeAddress(t)))
+	if _, added := daemon.cameras(t)["gate"]; !added || daemon.Stop(t, syscall.SIGTERM) != 0 {
+		t.Error("the camera is missing, or the stop failed")
+	}
+	systemd.await(t, "^STOPPING=1$")
+}
+
+func TestUnderSystemdWithTheBrokerDown(t *testing.T) {
+	systemd := newManager(t)
+	credentials := filepath.Dir(testkit.File(t, "gate-password", "hunter2\n"))
 	broker := testkit.FreeAddress(t)
-	daemon := startDaemon(t, []string{"NOTIFY_SOCKET=" + socket.LocalAddr().String()},
-		"[mqtt]\nbroker = 'tcp://"+broker+"'\n"+cameraTable("yard", testkit.Footage(t)))
-	await("EXTEND_TIMEOUT_USEC=")
-	await("READY=1")
+	daemon := startDaemon(t, []string{systemd.variable, "WATCHDOG_USEC=400000", "CREDENTIALS_DIRECTORY=" + credentials},
+		"[mqtt]\nbroker = 'tcp://"+broker+"'\n"+cameraTable("yard", testkit.Footage(t))+cameraTable("gate", "rtsp://"+testkit.FreeAddress(t))+
+			"username = 'admin'\npassword_file = 'gate-password'\n")
+	systemd.await(t, "^EXTEND_TIMEOUT_USEC=")
+	systemd.await(t, "^READY=1$")
 	testkit.Eventually(t, "people to be seen with no broker", func() bool { return daemon.cameras(t)["yard"].People > 0 })
 	if _, report := daemon.request(t, "GET", "/healthz", nil); !strings.Contains(report, "broker_offline") {
 		t.Errorf("health: %s", report)
 	}
 
+	systemd.await(t, "^WATCHDOG=1$")
+
+	for _, edit := range [][]string{{"name = \"gate\"", "nam = \"gate\""}, {"nam = ", "name = "}} {
+		daemon.reload(t, edit...)
+		systemd.await(t, `^RELOADING=1\nMONOTONIC_USEC=\d+\n$`)
+		systemd.await(t, "^READY=1\nSTATUS=degraded")
+	}
 	testbroker.Mosquitto(t, broker, "")
-	await("STATUS=ok")
+	systemd.await(t, `^STATUS=degraded: gate: [^(]*$`)
 	subscriber := testbroker.Subscribe(t, "tcp://"+broker)
 	subscriber.Await(t, "hivis/edge/status", "online")
 	daemon.Stop(t, syscall.SIGKILL)

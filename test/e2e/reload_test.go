@@ -171,7 +171,7 @@ cooldown = '10s'
 	t.Run("a changed camera starts again", func(t *testing.T) {
 		daemon.reload(t, "fps = 2", "fps = 1")
 		awaitAlert(t, subscriber, "yard", endedByReload("kept"))
-		testkit.Eventually(t, "the camera", func() bool { c := daemon.cameras(t)["yard"]; return c.Online && c.FPS == 1 && c.SourceFPS > 0 })
+		testkit.Eventually(t, "the camera", func() bool { c := daemon.cameras(t)["yard"]; return c.Online && c.FPS == 1 && c.DecodedFPS > 0 })
 		if status, _ := daemon.request(t, "GET", "/video/yard/picture.jpg", nil); status != http.StatusOK {
 			t.Errorf("its picture gives %d", status)
 		}

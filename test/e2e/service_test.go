@@ -92,7 +92,7 @@ func TestUnderSystemdWithTheBrokerDown(t *testing.T) {
 		systemd.await(t, "^READY=1\nSTATUS=degraded")
 	}
 	testbroker.Mosquitto(t, broker, "")
-	systemd.await(t, `^STATUS=degraded: gate: [^(]*$`)
+	systemd.await(t, "^STATUS=degraded: gate: ") // the broker's fault would come first
 	subscriber := testbroker.Subscribe(t, "tcp://"+broker)
 	subscriber.Await(t, "hivis/edge/status", "online")
 	daemon.Stop(t, syscall.SIGKILL)

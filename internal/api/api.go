@@ -37,13 +37,17 @@ func (s server) routes() []route {
 		{http.MethodPost, "/api/v1/incidents/{id}/acknowledge", nil, s.review(store.Acknowledged)},
 		{http.MethodPost, "/api/v1/incidents/{id}/false-alert", nil, s.review(store.FalseAlert)},
 		{http.MethodGet, "/api/v1/incidents/{id}/snapshot.jpg", nil, s.evidence("image/jpeg")},
+		{http.MethodGet, "/api/v1/incidents/{id}/thumbnail.jpg", nil, s.evidence("image/jpeg")},
 		{http.MethodGet, "/api/v1/incidents/{id}/clip.mp4", nil, s.evidence("video/mp4")},
 		{http.MethodGet, "/api/v1/report", strings.Fields("from to by camera zone time_zone format"), s.report},
+		{http.MethodGet, "/api/v1/report/overview", strings.Fields("from to by camera zone time_zone"), s.overview},
+		{http.MethodGet, "/api/v1/labels.zip", strings.Fields("camera zone from to"), s.labels},
 		{http.MethodGet, "/api/v1/openapi", nil, openAPI},
 	}
 }
 
-// Handler serves /api/v1/incidents and all under it, /api/v1/report and /api/v1/openapi. Dates are read in the zone.
+// Handler serves incidents and report with all under them, labels.zip and openapi, each in /api/v1. Dates are read in
+// the zone.
 func Handler(s *store.Store, zone *time.Location) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range (server{s, zone}).routes() {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"hivis/internal/incident"
@@ -29,10 +30,12 @@ const (
 // item is an incident's latest message, with its review.
 type item struct {
 	payload.Incident
-	Open     bool         `json:"open"`
-	Review   store.Review `json:"review"`
-	Note     string       `json:"note,omitempty"`
-	Reviewed string       `json:"reviewed,omitempty"`
+	Open      bool           `json:"open"`
+	Review    store.Review   `json:"review"`
+	Note      string         `json:"note,omitempty"`
+	Reviewed  string         `json:"reviewed,omitempty"`
+	Label     incident.Label `json:"label,omitempty"`
+	Thumbnail string         `json:"thumbnail,omitempty"`
 }
 
 type page struct {
@@ -45,6 +48,10 @@ func (s server) item(entry store.Entry) item {
 	i := item{Incident: s.store.Describe(entry.Incident, true), Open: entry.Open(), Review: entry.Review, Note: entry.Note}
 	if !entry.Reviewed.IsZero() {
 		i.Reviewed = payload.Time(entry.Reviewed)
+	}
+	i.Label = s.label(entry)
+	if folder, linked := strings.CutSuffix(i.Snapshot, string(incident.Snapshot)); linked && s.store.HasEvidence(entry.ID, incident.Thumbnail) {
+		i.Thumbnail = folder + string(incident.Thumbnail)
 	}
 	if !s.store.HasEvidence(entry.ID, incident.Snapshot) {
 		i.Snapshot = ""
@@ -96,22 +103,30 @@ func (s server) one(w http.ResponseWriter, r *http.Request) error {
 
 func (s server) review(review store.Review) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		note, err := readNote(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		request, err := readRemarks(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 		if err != nil {
 			return err
 		}
-		if err := s.store.SetReview(r.PathValue("id"), review, note); err != nil {
+		if request.Label != nil {
+			if err := s.correct(r.Context(), r.PathValue("id"), review, *request.Label); err != nil {
+				return err
+			}
+		}
+		if err := s.store.SetReview(r.PathValue("id"), review, request.Note); err != nil {
 			return err
 		}
 		return s.one(w, r)
 	}
 }
 
-// readNote returns nil if the body is empty or has no note.
-func readNote(body io.Reader) (*string, error) {
-	var request struct {
-		Note *string `json:"note"`
-	}
+// remarks may go with a review. What is left out stays as it was.
+type remarks struct {
+	Note  *string         `json:"note"`
+	Label *incident.Label `json:"label"`
+}
+
+func readRemarks(body io.Reader) (remarks, error) {
+	var request remarks
 	decoder := json.NewDecoder(body)
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&request)
@@ -121,13 +136,13 @@ func readNote(body io.Reader) (*string, error) {
 	}
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
+		return request, refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
 	case !errors.Is(err, io.EOF):
-		return nil, refuse(http.StatusBadRequest, `the body must be empty, or JSON such as {"note": "a poster"}: %w`, err)
+		return request, refuse(http.StatusBadRequest, `the body must be empty, or JSON such as {"note": "a poster"}: %w`, err)
 	case request.Note != nil && utf8.RuneCountInString(*request.Note) > maxNote:
-		return nil, refuse(http.StatusBadRequest, "the note is over %d characters", maxNote)
+		return request, refuse(http.StatusBadRequest, "the note is over %d characters", maxNote)
 	}
-	return request.Note, nil
+	return request, nil
 }
 
 // evidence asks nothing of the database, so the links of an alert that is not yet stored work too.

@@ -54,7 +54,7 @@ paths:
     post:
       operationId: acknowledgeIncident
       summary: Mark an incident as seen and true, which also undoes a false alert
-      requestBody: {$ref: "#/components/requestBodies/Note"}
+      requestBody: {$ref: "#/components/requestBodies/Remarks"}
       responses:
         "200": {$ref: "#/components/responses/Incident"}
         "400": {$ref: "#/components/responses/Error"}
@@ -67,7 +67,7 @@ paths:
     post:
       operationId: markFalseAlert
       summary: Mark an incident as a false alert
-      requestBody: {$ref: "#/components/requestBodies/Note"}
+      requestBody: {$ref: "#/components/requestBodies/Remarks"}
       responses:
         "200": {$ref: "#/components/responses/Incident"}
         "400": {$ref: "#/components/responses/Error"}
@@ -83,6 +83,16 @@ paths:
       responses:
         "200": {description: The picture., content: {image/jpeg: {}}}
         "206": {description: The part that Range asked for., content: {image/jpeg: {}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}/thumbnail.jpg:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getThumbnail
+      summary: The part of the snapshot around the person, at most 256 by 192 pixels
+      responses:
+        "200": {description: The picture., content: {image/jpeg: {}}}
         "400": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
   /api/v1/incidents/{id}/clip.mp4:
@@ -103,10 +113,10 @@ paths:
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
-        - {name: by, in: query, schema: {type: string, enum: [hour, day, total], default: day}}
+        - $ref: "#/components/parameters/by"
         - $ref: "#/components/parameters/camera"
         - $ref: "#/components/parameters/zone"
-        - {name: time_zone, in: query, description: "Where days begin. Default: the daemon's time_zone.", schema: {type: string}}
+        - $ref: "#/components/parameters/time_zone"
         - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
       responses:
         "200":
@@ -115,6 +125,35 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/Report"}}
             text/csv: {}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/report/overview:
+    get:
+      operationId: getOverview
+      summary: The report added up by period, by zone and by hour of the week
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/camera"
+        - $ref: "#/components/parameters/zone"
+        - $ref: "#/components/parameters/time_zone"
+      responses:
+        "200": {description: The sums., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/labels.zip:
+    get:
+      operationId: exportLabels
+      summary: The crops of reviewed incidents, in a folder for each class, for training/finetune.py. It needs an admin
+      parameters:
+        - $ref: "#/components/parameters/camera"
+        - $ref: "#/components/parameters/zone"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200": {description: "The newest 10,000 acknowledged incidents, and as many false alerts.", content: {application/zip: {}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
   /api/v1/openapi:
     get:
@@ -180,9 +219,20 @@ paths:
       summary: Prometheus metrics
       responses:
         "200": {description: The text exposition format., content: {text/plain: {}}}
+  /video/{camera}/picture.jpg:
+    parameters:
+      - $ref: "#/components/parameters/cameraName"
+    get:
+      operationId: getPicture
+      summary: A current still, with the camera's masks applied
+      parameters:
+        - {name: width, in: query, description: The most pixels across., schema: {type: integer}}
+      responses:
+        "200": {description: The picture., content: {image/jpeg: {}}}
+        default: {description: Why there is none.}
   /whep/{camera}:
     parameters:
-      - {name: camera, in: path, required: true, schema: {type: string}}
+      - $ref: "#/components/parameters/cameraName"
     post:
       operationId: startViewing
       summary: Start a WebRTC session by WHEP
@@ -207,7 +257,7 @@ paths:
         "200": {description: Accept-Post is application/sdp.}
   /whep/{camera}/{session}:
     parameters:
-      - {name: camera, in: path, required: true, schema: {type: string}}
+      - $ref: "#/components/parameters/cameraName"
       - {name: session, in: path, required: true, schema: {type: string}}
     patch:
       operationId: trickleCandidates
@@ -239,12 +289,15 @@ components:
   parameters:
     id: {name: id, in: path, required: true, schema: {type: string}}
     camera: {name: camera, in: query, schema: {type: string}}
+    cameraName: {name: camera, in: path, required: true, schema: {type: string}}
+    by: {name: by, in: query, schema: {type: string, enum: [hour, day, total], default: day}}
+    time_zone: {name: time_zone, in: query, description: "Where days begin. Default: the daemon's time_zone.", schema: {type: string}}
     zone: {name: zone, in: query, schema: {type: string}}
     from: {name: from, in: query, description: "The first day, such as 2026-01-01, or an RFC 3339 time.", schema: {type: string}}
     to: {name: to, in: query, description: "The last day, which is included, or an RFC 3339 time, which is not.", schema: {type: string}}
   requestBodies:
-    Note:
-      description: Without a note, the incident keeps the one it has.
+    Remarks:
+      description: What is left out stays as it was.
       content:
         application/json:
           schema:
@@ -252,6 +305,7 @@ components:
             additionalProperties: false
             properties:
               note: {type: string, maxLength: 2000}
+              label: {type: string, enum: [vest, background, ""], description: "For a false alert only: they wore a vest, or it is no person."}
   responses:
     Incident:
       description: The incident.
@@ -303,6 +357,8 @@ components:
         review: {$ref: "#/components/schemas/Review"}
         note: {type: string}
         reviewed: {type: string, format: date-time}
+        label: {type: string, enum: [no_vest, vest, background], description: "What the review says that the picture shows, if it says."}
+        thumbnail: {type: string, format: uri-reference, description: Given only while the file is there.}
     Report:
       type: object
       required: [from, to, by, time_zone, items]
@@ -312,14 +368,31 @@ components:
         by: {type: string, enum: [hour, day, total]}
         time_zone: {type: string, description: Local stands for the box's own.}
         items: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
-    ReportRow:
+    Overview:
+      description: Times are summed over zones.
       type: object
-      required: [start, end, camera, zone, compliance, coverage]
+      required: [from, to, by, time_zone, total, periods, places, week]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        by: {type: string, enum: [hour, day, total]}
+        time_zone: {type: string, description: Local stands for the box's own.}
+        total: {$ref: "#/components/schemas/Figures"}
+        periods: {type: array, items: {$ref: "#/components/schemas/ReportRow"}, description: Their camera and zone are empty.}
+        places: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
+        week: {type: array, items: {$ref: "#/components/schemas/Figures"}, minItems: 168, maxItems: 168, description: From Monday at midnight.}
+    ReportRow:
+      allOf: [{$ref: "#/components/schemas/Figures"}]
+      required: [start, end, camera, zone]
       properties:
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
         camera: {type: string}
         zone: {type: string}
+    Figures:
+      type: object
+      required: [compliance, coverage]
+      properties:
         compliance: {type: [number, "null"], description: "vest / (vest + no_vest), and null if nobody was judged."}
         coverage: {type: [number, "null"], description: "watched / (due + stopped), and null if there was neither."}
         watched_seconds: {type: number, description: The part of the due time in which the camera could see.}
@@ -358,6 +431,13 @@ components:
         analysed_fps: {type: number}
         frames_analysed: {type: integer}
         frames_dropped: {type: integer}
+        source_fps: {type: number, description: As the camera sends.}
+        decoded_fps: {type: number}
+        asleep: {type: boolean, description: "The view is empty and still, so only keyframes are decoded."}
+        frames_damaged: {type: integer}
+        reconnects: {type: integer}
+        last_error: {type: string, description: Why it was last offline.}
+        last_error_time: {type: string, format: date-time}
     System:
       type: object
       required: [node, version, health, broker_connected, models]
@@ -367,6 +447,18 @@ components:
         health: {$ref: "#/components/schemas/Health"}
         broker_connected: {type: boolean}
         models: {type: [array, "null"], items: {$ref: "#/components/schemas/Model"}}
+        time_zone: {type: string, description: "Its IANA name, or empty if that is not known."}
+        started: {type: string, format: date-time}
+        broker: {type: string, description: "host:port, or embedded."}
+        outbox: {type: object, additionalProperties: {type: integer}, description: "Messages waiting, by destination."}
+        store: {$ref: "#/components/schemas/Store"}
+    Store:
+      type: object
+      properties:
+        bytes: {type: integer}
+        max_bytes: {type: integer}
+        free_bytes: {type: integer, description: On the disk of data_dir.}
+        revision: {type: integer, description: "It rises after each start, end, review or evidence of an incident is stored."}
     Model:
       type: object
       properties:

@@ -61,6 +61,19 @@ func (s specification) follow(reference string) (map[string]any, string) {
 	return s.find(strings.Split(reference, "/")[1:]...)
 }
 
+// properties lists a schema's own, with those that it takes from others.
+func (s specification) properties(schema map[string]any) []string {
+	own, _ := schema["properties"].(map[string]any)
+	names := slices.Collect(maps.Keys(own))
+	parts, _ := schema["allOf"].([]any)
+	for _, part := range parts {
+		other, _ := s.follow(part.(map[string]any)["$ref"].(string))
+		names = append(names, s.properties(other)...)
+	}
+	slices.Sort(names)
+	return names
+}
+
 func (s specification) checkAnswer(t *testing.T, request *http.Request, answer *httptest.ResponseRecorder) {
 	t.Helper()
 	contentType, _, _ := strings.Cut(answer.Header().Get("Content-Type"), ";")
@@ -134,6 +147,7 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 	s := readSpecification(t)
 	for name, value := range map[string]any{
 		"Incident": item{}, "Report": report.Report{}, "ReportRow": report.Row{}, "Camera": payload.Camera{}, "System": payload.System{},
+		"Overview": report.Overview{}, "Figures": report.Figures{}, "Store": payload.Store{},
 		"Model": payload.Model{}, "Health": health.Report{}, "Fault": health.Fault{}, "Detections": payload.Detections{}, "Person": vision.Person{},
 	} {
 		var fields []string
@@ -143,8 +157,8 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 			}
 		}
 		slices.Sort(fields)
-		properties, _ := s.find("components", "schemas", name, "properties")
-		if described := slices.Sorted(maps.Keys(properties)); !slices.Equal(fields, described) {
+		schema, _ := s.find("components", "schemas", name)
+		if described := s.properties(schema); !slices.Equal(fields, described) {
 			t.Errorf("%s has %v, and is described with %v", name, fields, described)
 		}
 	}

@@ -8,22 +8,40 @@ import (
 	"hivis/internal/report"
 )
 
-func (s server) report(w http.ResponseWriter, r *http.Request) error {
-	q := &query{Values: r.URL.Query()}
-	format, location := oneOf(q, "format", "json", "csv"), s.zone
+func (s server) reportQuery(q *query) report.Query {
+	location := s.zone
 	if name := q.Get("time_zone"); name != "" {
 		var err error
 		if location, err = time.LoadLocation(name); err != nil {
 			q.fault("time_zone must be a name such as Europe/London")
 		}
 	}
+	return report.Query{
+		From: q.Get("from"), To: q.Get("to"), By: cmp.Or(q.Get("by"), report.ByDay), Camera: q.Get("camera"), Zone: q.Get("zone"),
+		Location: location,
+	}
+}
+
+func (s server) overview(w http.ResponseWriter, r *http.Request) error {
+	q := &query{Values: r.URL.Query()}
+	asked := s.reportQuery(q)
 	if q.err != nil {
 		return q.err
 	}
-	result, err := report.Build(r.Context(), s.store, report.Query{
-		From: q.Get("from"), To: q.Get("to"), By: cmp.Or(q.Get("by"), report.ByDay), Camera: q.Get("camera"), Zone: q.Get("zone"),
-		Location: location,
-	}, time.Now())
+	result, err := report.BuildOverview(r.Context(), s.store, asked, time.Now())
+	if err == nil {
+		writeJSON(w, http.StatusOK, result)
+	}
+	return err
+}
+
+func (s server) report(w http.ResponseWriter, r *http.Request) error {
+	q := &query{Values: r.URL.Query()}
+	format, asked := oneOf(q, "format", "json", "csv"), s.reportQuery(q)
+	if q.err != nil {
+		return q.err
+	}
+	result, err := report.Build(r.Context(), s.store, asked, time.Now())
 	if err != nil {
 		return err
 	}

@@ -90,10 +90,17 @@ func alertOf(kind incident.Kind) string {
 	return ""
 }
 
-func (d *darkroom) develop(l look) ([]byte, error) {
+// prints are the files that one look makes. The last two are nil for a person outside the picture.
+type prints struct{ snapshot, thumbnail, crop []byte }
+
+func (d *darkroom) develop(l look) (p prints, err error) {
 	frame := *l.frame
 	frame.Pix = slices.Clone(frame.Pix)
 	Mask(&frame, d.masks) // before any pixel is mixed with its neighbours
+	// A classifier would learn whatever is blurred or drawn below, in place of the vest.
+	if p.crop, err = cutOut(&frame, l.person.Box, cropWidth, cropHeight); err != nil {
+		return p, err
+	}
 	if d.blurHeads {
 		if !slices.Contains(l.everyone, l.person.Box) {
 			blurHead(&frame, l.person.Box)
@@ -107,16 +114,21 @@ func (d *darkroom) develop(l look) ([]byte, error) {
 		defer scaler.Close()
 		width, height := av.FitEven(frame.Width, frame.Height, snapshotPixels)
 		if err := scale(scaler, &frame, &frame, width, height); err != nil {
-			return nil, err
+			return p, err
 		}
 	}
 	recolour(&frame, true, false) // all that JPEG knows
 	Mask(&frame, d.masks)         // blurring has greyed the edges
 	result := vision.Result{PTS: frame.PTS, Width: l.frame.Width, Height: l.frame.Height, People: []vision.Person{l.person}}
 	if err := d.painter.Draw(&frame, result); err != nil {
-		return nil, err
+		return p, err
 	}
-	return encodeJPEG(&frame)
+	box, shrunk := l.person.Box, float32(frame.Height)/float32(l.frame.Height)
+	if p.thumbnail, err = thumbnail(&frame, vision.Box{X1: box.X1 * shrunk, Y1: box.Y1 * shrunk, X2: box.X2 * shrunk, Y2: box.Y2 * shrunk}); err != nil {
+		return p, err
+	}
+	p.snapshot, err = encodeJPEG(&frame)
+	return p, err
 }
 
 func encodeJPEG(frame *vision.Frame) ([]byte, error) {

@@ -117,11 +117,8 @@ func (s *snapshots) run(stop <-chan struct{}) {
 		switch {
 		case sub != nil:
 			room.painter.Alert = alertOf(sub.Kind)
-			file, err := room.develop(*best)
-			if !s.outlet.save(sub.ID, incident.Snapshot, file, err) {
+			if files, err := room.develop(*best); !s.save(sub, files, err) {
 				s.retry(sub, best)
-			} else if !sub.Trial && s.options.OnSnapshot != nil {
-				s.options.OnSnapshot(file)
 			}
 		case stopping:
 			return
@@ -129,6 +126,18 @@ func (s *snapshots) run(stop <-chan struct{}) {
 			s.bell.wait(stop, wake)
 		}
 	}
+}
+
+// save puts the snapshot first, since alerts link to it.
+func (s *snapshots) save(sub *subject, files prints, err error) (saved bool) {
+	if !s.outlet.save(sub.ID, incident.Snapshot, files.snapshot, err) {
+		return false
+	}
+	if !sub.Trial && s.options.OnSnapshot != nil {
+		s.options.OnSnapshot(files.snapshot)
+	}
+	return (files.thumbnail == nil || s.outlet.save(sub.ID, incident.Thumbnail, files.thumbnail, nil)) &&
+		(files.crop == nil || s.outlet.save(sub.ID, incident.Crop, files.crop, nil))
 }
 
 // takeDue returns the look that is to be saved now, or else when one will be. First snapshots go first.

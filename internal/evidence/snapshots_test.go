@@ -23,7 +23,9 @@ func standing(x, y, height float32) vision.Person {
 
 func decoded(file []byte) image.Image { return testkit.Must(jpeg.Decode(bytes.NewReader(file))) }
 
-func developed(room darkroom, l look) image.Image { return decoded(testkit.Must(room.develop(l))) }
+func developed(room darkroom, l look) image.Image {
+	return decoded(testkit.Must(room.develop(l)).snapshot)
+}
 
 func wantColour(t *testing.T, picture image.Image, x, y int, want color.RGBA, within int) {
 	t.Helper()
@@ -213,7 +215,7 @@ func TestEveryHeadIsBlurred(t *testing.T) {
 func TestASnapshotIsMaskedBoxedAndBounded(t *testing.T) {
 	t.Parallel()
 	room := darkroom{masks: []vision.Polygon{{{0, 0}, {0.1, 0}, {0.1, 1}, {0, 1}}}, blurHeads: true}
-	file := testkit.Must(room.develop(look{frame: noise(2560, 1440), person: standing(1600, 400, 800), everyone: []vision.Box{standing(200, 400, 800).Box}}))
+	file := testkit.Must(room.develop(look{frame: noise(2560, 1440), person: standing(1600, 400, 800), everyone: []vision.Box{standing(200, 400, 800).Box}})).snapshot
 	picture := decoded(file)
 	if size := picture.Bounds().Size(); size != image.Pt(1920, 1080) || len(file) > snapshotBytes {
 		t.Errorf("it is %v, in %d bytes", size, len(file))

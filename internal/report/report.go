@@ -5,7 +5,6 @@ package report
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -48,7 +47,11 @@ type Row struct {
 	End    time.Time `json:"end"`
 	Camera string    `json:"camera"`
 	Zone   string    `json:"zone"`
+	Figures
+}
 
+// Figures say what was seen, and how much was watched.
+type Figures struct {
 	// Compliance is the share of judged person-time with a vest, and nil if there was none.
 	Compliance *float64 `json:"compliance"`
 	// Coverage is the share of the due and the stopped time that was watched, and nil if there was neither.
@@ -69,48 +72,41 @@ type Row struct {
 
 // Build answers a query as of now. A fault in the query is a QueryError.
 func Build(ctx context.Context, s *store.Store, query Query, now time.Time) (Report, error) {
-	from, to, err := query.span(now.Truncate(time.Second))
-	if err != nil {
-		return Report{}, QueryError{err}
-	}
-	places, err := query.places(ctx, s, from, to)
+	places, edges, err := query.plan(ctx, s, now)
 	if err != nil {
 		return Report{}, err
 	}
-	edges, err := query.edges(from, to, maxRows/max(len(places), 1))
-	if err != nil {
-		return Report{}, QueryError{err}
-	}
-	uptime := make([]time.Duration, len(edges)-1)
-	err = s.EachUptime(ctx, from, nextWholeHour(to), func(hour time.Time, ran time.Duration) {
-		uptime[periodOf(edges, hour)] += min(ran, time.Hour)
-	})
-	if err != nil {
+	periods := newGrid(places, len(edges)-1, func(hour time.Time) int { return periodOf(edges, hour) })
+	from, to := edges[0], edges[len(edges)-1]
+	if err := fill(ctx, s, from, to, periods); err != nil {
 		return Report{}, err
 	}
-	sums := map[store.Place][]store.Figures{}
-	for _, place := range places {
-		sums[place] = make([]store.Figures, len(uptime))
-	}
-	err = s.EachHour(ctx, from, nextWholeHour(to), func(hour time.Time, place store.Place, figures store.Figures) {
-		if periods := sums[place]; periods != nil {
-			periods[periodOf(edges, hour)].Add(figures)
-		}
-	})
-	if err != nil {
-		return Report{}, err
-	}
-
 	report := Report{
-		From: edges[0], To: edges[len(uptime)], By: query.By, TimeZone: query.Location.String(),
-		Rows: make([]Row, 0, len(uptime)*len(places)),
+		From: from, To: to, By: query.By, TimeZone: query.Location.String(), Rows: make([]Row, 0, len(periods.uptime)*len(places)),
 	}
-	for period, ran := range uptime {
+	for period := range periods.uptime {
 		for _, place := range places {
-			report.Rows = append(report.Rows, newRow(edges[period], edges[period+1], place, sums[place][period], ran))
+			report.Rows = append(report.Rows, Row{edges[period], edges[period+1], place.Camera, place.Zone, periods.cell(place, period).figures()})
 		}
 	}
 	return report, nil
+}
+
+// plan lists the places and the edges of the periods that a query covers.
+func (q Query) plan(ctx context.Context, s *store.Store, now time.Time) ([]store.Place, []time.Time, error) {
+	from, to, err := q.span(now.Truncate(time.Second))
+	if err != nil {
+		return nil, nil, QueryError{err}
+	}
+	places, err := q.places(ctx, s, from, to)
+	if err != nil {
+		return nil, nil, err
+	}
+	edges, err := q.edges(from, to, maxRows/max(len(places), 1))
+	if err != nil {
+		return nil, nil, QueryError{err}
+	}
+	return places, edges, nil
 }
 
 // span starts on a whole hour, and ends on one or now.
@@ -185,33 +181,4 @@ func periodOf(edges []time.Time, hour time.Time) int {
 		return index
 	}
 	return index - 1
-}
-
-func newRow(start, end time.Time, place store.Place, f store.Figures, uptime time.Duration) Row {
-	// Nobody knows what was due while the daemon was stopped, so all of that time counts as missed.
-	stopped := max(end.Sub(start)-max(uptime, f.Due), 0).Round(time.Second)
-	row := Row{
-		Start: start, End: end, Camera: place.Camera, Zone: place.Zone, Coverage: share(f.Watched, max(f.Due, f.Watched)+stopped),
-		Watched: seconds(f.Watched), Due: seconds(f.Due), Stopped: seconds(stopped),
-		Vest: seconds(f.Vest), NoVest: seconds(f.NoVest), Unknown: seconds(f.Unknown),
-		NoVestIncidents: f.NoVestIncidents, KeepOutIncidents: f.KeepOutIncidents, FalseAlerts: f.FalseAlerts, TrialIncidents: f.TrialIncidents,
-	}
-	if f.Watched > 0 {
-		row.Compliance = share(f.Vest, f.Vest+f.NoVest)
-	}
-	return row
-}
-
-func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
-
-// share has four decimals, and is 1 only for the whole.
-func share(part, whole time.Duration) *float64 {
-	if whole <= 0 {
-		return nil
-	}
-	value := math.Round(float64(part)/float64(whole)*1e4) / 1e4
-	if part < whole {
-		value = min(value, 0.9999)
-	}
-	return &value
 }

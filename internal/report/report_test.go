@@ -163,7 +163,7 @@ func TestCSVAndJSONHaveTheSameFields(t *testing.T) {
 }
 
 func TestAShareIsOneOnlyForTheWhole(t *testing.T) {
-	same(t, number(share(1000*time.Hour-time.Second, 1000*time.Hour)), "0.9999")
+	same(t, number(share(3_599_999, 3_600_000)), "0.9999")
 }
 
 func TestABadQueryIsExplained(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 )
 
 // A file's name starts with the running clock, so that its order and age rest on neither the database nor wall time.
-var evidenceName = regexp.MustCompile(`^(\d{13})-([\w-]{1,128})-(snapshot\.jpg|clip\.mp4)$`)
+var evidenceName = regexp.MustCompile(`^(\d{13})-([\w-]{1,128})-(snapshot\.jpg|clip\.mp4|thumbnail\.jpg|crop\.jpg|label\.txt)$`)
 
 type evidenceKey struct {
 	id   string

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"hivis/internal/incident"
+	"hivis/internal/report"
+	"hivis/internal/store"
+)
+
+// maxLabelled bounds an export, for each kind of review. The newest are taken.
+const maxLabelled = 10_000
+
+// unsorted is the folder of false alerts whose reviewer did not say what they show. Training passes over it.
+const unsorted = "unsorted"
+
+// label is what an incident's review says that its crop shows, if it says.
+func (s server) label(entry store.Entry) incident.Label {
+	switch {
+	case entry.Review == store.Acknowledged && entry.Kind == incident.NoVest:
+		return incident.LabelNoVest
+	case entry.Review != store.FalseAlert:
+		return ""
+	}
+	file, err := s.store.OpenEvidence(entry.ID, incident.Correction)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 64)) // what cannot be read is no label
+	if label := incident.Label(text); isCorrection(label) {
+		return label
+	}
+	return ""
+}
+
+func isCorrection(label incident.Label) bool {
+	return label == incident.LabelVest || label == incident.LabelBackground
+}
+
+// correct keeps a false alert's label among its evidence, so that it lasts as long as the crop that it describes.
+func (s server) correct(ctx context.Context, id string, review store.Review, label incident.Label) error {
+	if review != store.FalseAlert || label != "" && !isCorrection(label) {
+		return refuse(http.StatusBadRequest, `only a false alert takes a label, which is "vest", "background" or empty`)
+	}
+	entry, err := s.store.Incident(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case label != "" && !entry.Kind.OfPerson():
+		return refuse(http.StatusBadRequest, "an incident about a camera takes no label")
+	case label == "" && !s.store.HasEvidence(id, incident.Correction):
+		return nil
+	}
+	return s.store.SaveEvidence(id, incident.Correction, []byte(label))
+}
+
+// labelled is a crop, and where it goes in an export.
+type labelled struct {
+	id, name string
+	time     time.Time
+}
+
+// labels sends the crops of reviewed incidents in a folder for each class, as training/finetune.py reads them.
+func (s server) labels(w http.ResponseWriter, r *http.Request) error {
+	q := r.URL.Query()
+	filter := store.Filter{Camera: q.Get("camera"), Zone: q.Get("zone")}
+	var err error
+	if filter.From, filter.To, err = report.ParseRange(q.Get("from"), q.Get("to"), s.zone); err != nil {
+		return refuse(http.StatusBadRequest, "%w", err)
+	}
+	crops, err := s.listLabelled(r.Context(), filter)
+	if err != nil {
+		return err
+	}
+	if len(crops) == 0 {
+		return refuse(http.StatusNotFound, "there is nothing to export: acknowledge or reject some no-vest incidents that have pictures")
+	}
+	w.Header().Set("Content-Type", "application/zip")
+	w.Header().Set("Content-Disposition", `attachment; filename="hivis-labels.zip"`)
+	if r.Method != http.MethodHead && s.writeArchive(w, crops) != nil {
+		panic(http.ErrAbortHandler) // or half an archive would pass for a finished download
+	}
+	return nil
+}
+
+func (s server) listLabelled(ctx context.Context, filter store.Filter) (crops []labelled, err error) {
+	for _, filter.Review = range []store.Review{store.FalseAlert, store.Acknowledged} {
+		entries, err := s.store.Incidents(ctx, filter, maxLabelled)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			label := s.label(entry)
+			if label == "" && entry.Kind != incident.NoVest || !s.store.HasEvidence(entry.ID, incident.Crop) {
+				continue
+			}
+			// Training keeps the files that agree up to the track on one side of its split.
+			started := entry.Started.In(s.zone)
+			name := fmt.Sprintf("crops/%s/%s_%s_track%d_%s.jpg",
+				cmp.Or(string(label), unsorted), entry.Camera, started.Format(time.DateOnly), entry.Track, entry.ID)
+			crops = append(crops, labelled{entry.ID, name, started})
+		}
+	}
+	return crops, nil
+}
+
+func (s server) writeArchive(w io.Writer, crops []labelled) error {
+	archive := zip.NewWriter(w)
+	for _, crop := range crops {
+		file, err := s.store.OpenEvidence(crop.id, incident.Crop)
+		if errors.Is(err, fs.ErrNotExist) { // it was pruned meanwhile
+			continue
+		} else if err != nil {
+			return err
+		}
+		entry, err := archive.CreateHeader(&zip.FileHeader{Name: crop.name, Modified: crop.time})
+		if err == nil {
+			_, err = io.Copy(entry, file)
+		}
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"hivis/internal/incident"
+	"hivis/internal/testkit"
+)
+
+func (c client) post(path, body string, status int) *httptest.ResponseRecorder {
+	c.Helper()
+	return c.send(httptest.NewRequest(http.MethodPost, incidents+"/"+path, strings.NewReader(body)), status)
+}
+
+// exported lists each file of an export with its content.
+func (c client) exported(query string) (files []string) {
+	body := c.get("/api/v1/labels.zip" + query).Body.Bytes()
+	archive := testkit.Must(zip.NewReader(bytes.NewReader(body), int64(len(body))))
+	for _, file := range archive.File {
+		files = append(files, file.Name+"="+string(testkit.Must(fs.ReadFile(archive, file.Name))))
+	}
+	return files
+}
+
+func TestReviewedCropsAreExportedByWhatTheyShow(t *testing.T) {
+	c := newClient(t)
+	for _, id := range []string{"a", "b", "d"} {
+		c.same("saving", c.store.SaveEvidence(id, incident.Crop, []byte(id)), nil)
+		c.same("saving", c.store.SaveEvidence(id, incident.Snapshot, []byte("drawn on")), nil)
+	}
+	c.post("b/acknowledge", "", http.StatusOK) // says nothing of a vest
+	c.post("e/acknowledge", "", http.StatusOK) // has no crop
+	c.send(httptest.NewRequest(http.MethodGet, "/api/v1/labels.zip", nil), http.StatusNotFound)
+
+	c.post("a/acknowledge", "", http.StatusOK)
+	c.post("b/false-alert", `{"label": "background"}`, http.StatusOK)
+	c.post("d/false-alert", "", http.StatusOK)
+	c.same("all", c.exported(""), []string{
+		"crops/unsorted/yard_2026-01-06_track0_d.jpg=d", "crops/background/gate_2026-01-05_track0_b.jpg=b", "crops/no_vest/gate_2026-01-05_track3_a.jpg=a",
+	})
+
+	labelAfter := func(action, body string) incident.Label {
+		return decode[item](c.post("d/"+action, body, http.StatusOK)).Label
+	}
+	c.same("labelled", labelAfter("false-alert", `{"label": "vest"}`), "vest")
+	c.same("one camera's", c.exported("?camera=yard"), []string{"crops/vest/yard_2026-01-06_track0_d.jpg=d"})
+	c.same("with a note added", labelAfter("false-alert", `{"note": "orange"}`), "vest")
+	c.same("found true after all", labelAfter("acknowledge", ""), "no_vest")
+	c.same("cleared", labelAfter("false-alert", `{"label": ""}`), "")
+}
+
+func TestAWrongLabelChangesNothing(t *testing.T) {
+	c := newClient(t)
+	c.post("a/false-alert", `{"label": "../x"}`, http.StatusBadRequest)
+	c.post("a/acknowledge", `{"label": "vest"}`, http.StatusBadRequest)
+	c.post("c/false-alert", `{"label": "vest"}`, http.StatusBadRequest)
+	c.post("z/false-alert", `{"label": "vest"}`, http.StatusNotFound)
+	c.same("reviewed", c.pages("review=new"), "edcba")
+	c.same("bytes saved", c.store.Stats().EvidenceBytes, 0)
+}
+
+func TestAThumbnailIsLinkedOnceItIsThere(t *testing.T) {
+	c := newClient(t)
+	c.same("before", decode[item](c.get(incidents+"/a")).Thumbnail, "")
+	c.same("saving", c.store.SaveEvidence("a", incident.Thumbnail, []byte("small")), nil)
+	c.same("after", c.get(decode[item](c.get(incidents+"/a")).Thumbnail).Body, "small")
+}
+
+func TestTheOverviewAddsUpByPeriodPlaceAndHourOfTheWeek(t *testing.T) {
+	c := newClient(t)
+	type figures struct {
+		Count   int     `json:"no_vest_incidents"`
+		Stopped float64 `json:"stopped_seconds"`
+	}
+	got := decode[struct {
+		Total                 figures
+		Periods, Places, Week []figures
+	}](c.get("/api/v1/report/overview?from=2026-01-05&to=2026-01-06&zone=bay"))
+	c.same("total", got.Total, figures{3, 4 * 86400})
+	c.same("days", got.Periods, []figures{{1, 2 * 86400}, {2, 2 * 86400}})
+	c.same("places", got.Places, []figures{{2, 2 * 86400}, {1, 2 * 86400}})
+	c.same("Monday at 21:00 in Berlin, and on", got.Week[21:26], []figures{{1, 7200}, {0, 7200}, {0, 7200}, {1, 7200}, {1, 7200}})
+	c.same("Wednesday, which was not asked for", got.Week[48], figures{})
+}

@@ -1,60 +1,114 @@
-// Small helpers for the page. Text from the daemon only ever goes in as text.
+// Builds and updates elements. Text only ever goes in as text.
 
-/** @typedef {{people: number, vest: number, no_vest: number, unknown: number}} Counts */
+/**
+ * @typedef {Node | string | false | null | undefined} Child
+ * @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes
+ */
 
 /**
  * Finds an element that the page is known to have.
- * @template {Element} T
- * @param {ParentNode} parent
  * @param {string} selector
- * @param {new () => T} type
- * @returns {T}
  */
-export function find(parent, selector, type) {
-  const element = parent.querySelector(selector);
-  if (!(element instanceof type)) throw new Error(`the page lacks ${selector}`);
+export function find(selector) {
+  const element = document.querySelector(selector);
+  if (!(element instanceof HTMLElement)) throw new Error(`the page lacks ${selector}`);
+  return element;
+}
+
+/** @param {(Child | Child[])[]} children */
+function nodes(children) {
+  return children.flat().flatMap((child) => (!child ? [] : typeof child === "string" ? new Text(child) : child));
+}
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Attributes} attributes a function is a handler, such as onclick; what is false or undefined is left out
+ * @param {(Child | Child[])[]} children
+ */
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") Object.assign(element, { [name]: value });
+    else if (value !== false && value !== undefined) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  element.append(...nodes(children));
   return element;
 }
 
 /**
- * Leaves an element alone if its text is right, so that a selection or a screen reader is not disturbed.
- * @param {Element} element
- * @param {string} text
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes | string} attributes or just the classes
+ * @param {(Child | Child[])[]} children
  */
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+export function h(tag, attributes = "", ...children) {
+  const all = typeof attributes === "string" ? { class: attributes || undefined } : attributes;
+  return build(document.createElement(tag), all, children);
 }
 
 /**
- * Makes a container hold one child for each item.
- * @param {Element} container
- * @param {string} tag
- * @param {{text: string, className?: string}[]} items
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {(Child | Child[])[]} children
  */
-export function setItems(container, tag, items) {
-  while (container.children.length > items.length) container.lastElementChild?.remove();
-  items.forEach(({ text, className = "" }, i) => {
-    const child = container.children[i] ?? container.appendChild(document.createElement(tag));
-    child.className = className;
-    setText(child, text);
+export function svg(tag, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @param {Element} parent
+ * @param {(Child | Child[])[]} children
+ */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...nodes(children));
+}
+
+/** @param {Node | undefined} node */
+const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+
+/**
+ * Like fill, but changes only what differs, so that focus, a selection and a screen reader are not disturbed.
+ * Children with a data-key keep their identity. Of handlers, only onclick is carried over.
+ * @param {Element} parent
+ * @param {(Child | Child[])[]} children
+ */
+export function patch(parent, ...children) {
+  const wanted = nodes(children);
+  const keys = new Set(wanted.map(keyOf));
+  for (const child of [...parent.children]) if (keyOf(child) && !keys.has(keyOf(child))) child.remove();
+  const kept = new Map([...parent.children].map((child) => [keyOf(child), child]));
+  wanted.forEach((node, i) => {
+    const here = parent.childNodes.item(i);
+    const fits = here?.nodeName === node.nodeName && !keyOf(here);
+    const old = keyOf(node) ? kept.get(keyOf(node)) : fits ? here : undefined;
+    if (old !== here) parent.insertBefore(old ?? node, here);
+    if (old) copy(node, old);
   });
+  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
 
 /**
- * @param {Element} list
- * @param {Counts | null} counts null when nothing is known, which is not the same as nobody
+ * @param {Node} from
+ * @param {Node} to
  */
-export function showCounts(list, counts) {
-  /** @type {[keyof Counts, string][]} */
-  const kinds = [
-    ["people", counts?.people === 1 ? "person" : "people"],
-    ["vest", "vest"],
-    ["no_vest", "no vest"],
-    ["unknown", "unknown"],
-  ];
-  const items = kinds.map(([kind, word]) => ({
-    text: `${counts?.[kind] ?? "–"} ${word}`,
-    className: counts?.[kind] ? `some ${kind}` : kind,
-  }));
-  setItems(list, "li", items);
+function copy(from, to) {
+  if (to.nodeValue !== from.nodeValue) to.nodeValue = from.nodeValue;
+  if (!(from instanceof Element && to instanceof Element)) return;
+  for (const name of to.getAttributeNames()) if (!from.hasAttribute(name)) to.removeAttribute(name);
+  for (const { name, value } of from.attributes) if (to.getAttribute(name) !== value) to.setAttribute(name, value);
+  if (from instanceof HTMLElement && to instanceof HTMLElement) to.onclick = from.onclick;
+  patch(to, [...from.childNodes]);
+}
+
+/**
+ * Calls back at once, and whenever an element's size changes.
+ * @param {Element} element
+ * @param {() => void} resized
+ * @param {AbortSignal} signal
+ */
+export function onResize(element, resized, signal) {
+  const observer = new ResizeObserver(() => requestAnimationFrame(resized));
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
 }

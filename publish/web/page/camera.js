@@ -1,0 +1,50 @@
+// One camera, large, with its zones, the people in view and its incidents.
+
+import { daemon, isAdmin, on } from "./daemon.js";
+import { fill, h, patch } from "./dom.js";
+import { latestIncidents } from "./feed.js";
+import { keepTiles } from "./live.js";
+import { link } from "./route.js";
+import { actions, badge, blank, button, card, heading } from "./widgets.js";
+import { zoneList } from "./zones.js";
+
+/** @type {Record<string, import("./words.js").Term>} */
+const VERDICTS = {
+  no_vest: { text: "No vest", icon: "warning", tone: "bad" },
+  vest: { text: "Vest", icon: "tick", tone: "good" },
+  unknown: { text: "Unknown", icon: "hidden", tone: "plain" },
+};
+
+/** @type {import("./route.js").View} */
+export function showCamera(root, { subject: name }, signal) {
+  const names = daemon.cameras.map((camera) => camera.name);
+  if (!names.includes(name)) {
+    return fill(root, blank("offline", `There is no camera called ${name}`, "", button("All cameras", "left", link("live"))));
+  }
+  /** @param {number} step */
+  const neighbour = (step) => link("live", names.at((names.indexOf(name) + step) % names.length));
+  const [picture, people, zones] = [h("div", "single"), h("div", "people"), h("div")];
+  const title = h("span", "crumbs", h("a", { href: link("live") }, "Live"), " / ", name);
+  const buttons = actions(
+    names.length > 1 && button("Previous camera", "left", neighbour(-1), "bare"),
+    names.length > 1 && button("Next camera", "right", neighbour(1), "bare"),
+    isAdmin() && button("Edit zones", "zone", link("zones", name)),
+  );
+  const below = h("div", "beneath", card("In view now", people), card("Zones", zones));
+  fill(root, heading(title, buttons), h("div", "live", h("div", "watch", picture, below), latestIncidents(name, signal)));
+  keepTiles(picture, name, signal, (all) => patch(zones, zoneList(all, name)));
+
+  /** @type {import("./overlay.js").Person[]} */
+  let tracks = [];
+  function update() {
+    const watching = daemon.connection === "connected" && daemon.cameras.some((c) => c.name === name && c.online);
+    if (!watching) tracks = [];
+    const badges = tracks
+      .toSorted((a, b) => a.track - b.track)
+      .map(({ track, vest }) => badge({ ...VERDICTS[vest], text: `${VERDICTS[vest].text} #${track}` }));
+    patch(people, badges.length > 0 ? badges : h("p", "quiet", watching ? "Nobody." : "Not known: the camera is not watching."));
+  }
+  on("overlay", (result) => result.camera === name && (tracks = result.people), signal);
+  on("status", update, signal);
+  update();
+}

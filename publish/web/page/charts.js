@@ -1,0 +1,164 @@
+// The report's charts, in SVG, drawn for a given width. What nobody watched is hatched, and never shown as compliant.
+
+import { svg } from "./dom.js";
+import { asWritten, count, percent } from "./format.js";
+
+/**
+ * @typedef {import("./types.js").Figures} Figures
+ * @typedef {import("./types.js").Row} Row
+ */
+
+export const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+/** The least compliance of each shade but the darkest. */
+export const SHADES = [0.98, 0.95, 0.9, 0.8];
+/** Below this coverage a period counts as partly missed, so that a reconnect does not mark it. */
+const WATCHED = 0.98;
+
+/** Those that nobody has marked as false. @param {Figures} f */
+export const incidentsOf = (f) => f.no_vest_incidents + f.keep_out_incidents - f.false_alerts;
+
+/** @param {Figures} f */
+export function complianceOf({ compliance, coverage }) {
+  if (compliance !== null) return percent(compliance);
+  return coverage === null ? "Not in force" : coverage === 0 ? "Not watched" : "Nobody judged";
+}
+
+/** @param {number} hour */
+export const hourName = (hour) => `${String(hour).padStart(2, "0")}:00`;
+
+/**
+ * @param {Row} period
+ * @param {string} by
+ */
+export function periodName({ start }, by) {
+  const day = asWritten(start, { weekday: "short", day: "numeric", month: "short" });
+  return by === "hour" ? `${day}, ${start.slice(11, 16)}` : day;
+}
+
+/**
+ * @param {string} name
+ * @param {Figures} f
+ */
+function tip(name, f) {
+  const compliance = complianceOf(f) + (f.compliance === null ? "" : " in a vest");
+  return [name, compliance, f.coverage && `${percent(f.coverage)} watched`, count(incidentsOf(f), "incident")].filter(Boolean).join("\n");
+}
+
+/** Defines the fill of the class "missed". */
+export function hatching() {
+  const pattern = { id: "hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
+  return svg("svg", { class: "unseen", "aria-hidden": "true" }, svg("pattern", pattern, svg("rect", { width: 1.5, height: 6 })));
+}
+
+/** @type {(kind: string, x: number, y: number, width: number, height: number, hint?: string) => SVGElement} */
+const box = (kind, x, y, width, height, hint) => svg("rect", { class: kind, x, y, width, height, "data-tip": hint });
+
+/** @type {(content: string, x: number, y: number, anchor: string, kind?: string) => SVGElement} */
+const text = (content, x, y, anchor, kind) => svg("text", { x, y, "text-anchor": anchor, class: kind }, content);
+
+/** @type {(label: string, width: number, height: number, parts: SVGElement[]) => SVGElement} */
+const chart = (label, width, height, parts) =>
+  svg("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, parts);
+
+/**
+ * Compliance as a line, over the incidents and the share that was watched.
+ * @param {Row[]} periods
+ * @param {string} by
+ * @param {number} width
+ */
+export function timeChart(periods, by, width) {
+  const [left, top, bottom, incidentsBase, watchedTop, watchedBase] = [42, 12, 170, 246, 276, 298];
+  const step = (width - left) / periods.length;
+  const bar = Math.max(0.5, Math.min(step * 0.7, 44));
+  const lowest = periods.reduce((least, { compliance }) => Math.min(least, compliance ?? 1), 1);
+  const span = [0.04, 0.08, 0.2, 0.4, 0.6].find((room) => 1 - room <= lowest) ?? 1;
+  const most = periods.reduce((highest, period) => Math.max(highest, incidentsOf(period)), 1);
+  /** @param {number} share */
+  const y = (share) => top + ((1 - share) / span) * (bottom - top);
+
+  const parts = [0, 1, 2, 3, 4].flatMap((line) => {
+    const share = 1 - (span * line) / 4;
+    return [box("rule", left, y(share), width - left, 1), text(`${Math.round(share * 100)}%`, left - 8, y(share), "end")];
+  });
+  parts.push(
+    text("Incidents", left, bottom + 18, "start", "band"),
+    text(String(most), left - 8, incidentsBase - 40, "end"),
+    box("rule", left, incidentsBase, width - left, 1),
+    text("Time watched", left, watchedTop - 11, "start", "band"),
+  );
+  const labelEvery = Math.ceil(62 / step);
+  let line = "";
+  const dots = periods.flatMap((period, i) => {
+    const { compliance, coverage, start } = period;
+    const x = left + step * (i + 0.5);
+    if (coverage === 0) parts.push(box("missed", x - step / 2, top, step, bottom - top));
+    const [incidents, watched] = [(40 * incidentsOf(period)) / most, (watchedBase - watchedTop) * (coverage ?? 0)];
+    if (incidents > 0) parts.push(box("incidents-bar", x - bar / 2, incidentsBase - incidents, bar, incidents));
+    if (coverage !== null) {
+      parts.push(box("missed framed", x - bar / 2, watchedTop, bar, watchedBase - watchedTop));
+      parts.push(box("watched", x - bar / 2, watchedBase - watched, bar, watched));
+    }
+    if (i % labelEvery === 0 && x + 20 <= width) {
+      const hour = start.slice(11, 16);
+      const label = by === "hour" && (i > 0 || periods.length <= 25) && hour !== "00:00" ? hour : asWritten(start, { day: "numeric", month: "short" });
+      parts.push(text(label, x, watchedBase + 16, "middle"));
+    }
+    if (compliance === null) return [];
+    const joined = i > 0 && periods[i - 1].compliance !== null;
+    line += `${joined ? "L" : "M"}${x} ${y(compliance)}`;
+    const partly = (coverage ?? 1) < WATCHED;
+    return svg("circle", { class: partly ? "point partly" : "point", cx: x, cy: y(compliance), r: step < 12 ? 2 : 4 });
+  });
+  const targets = periods.map((period, i) => box("target", left + step * i, 0, step, watchedBase, tip(periodName(period, by), period)));
+  const label = "Compliance, incidents and time watched for each period. The table below has the figures.";
+  return chart(label, width, watchedBase + 26, [...parts, svg("path", { class: "line", d: line }), ...dots, ...targets]);
+}
+
+/**
+ * Each hour of the week, with its compliance written in. Where there is no room for 24 columns, days are the columns.
+ * @param {Figures[]} week
+ * @param {number} width
+ */
+export function weekChart(week, width) {
+  const upright = width < 660;
+  const [left, top, high] = [42, 22, upright ? 22 : 30];
+  const wide = (width - left) / (upright ? 7 : 24);
+  const hours = Array.from({ length: 24 }, (_, hour) => (upright ? hourName(hour) : hourName(hour).slice(0, 2)));
+  const [columns, rows] = upright ? [DAYS, hours] : [hours, DAYS];
+  const parts = [
+    ...columns.map((name, i) => text(name, left + wide * (i + 0.5), top / 2, "middle")),
+    ...rows.map((name, i) => text(name, left - 6, top + high * (i + 0.5), "end")),
+  ];
+  week.forEach((f, i) => {
+    const [day, hour] = [Math.floor(i / 24), i % 24];
+    const [x, y] = [left + wide * (upright ? day : hour), top + high * (upright ? hour : day)];
+    const { compliance, coverage } = f;
+    const shade = `shade-${SHADES.filter((least) => (compliance ?? 1) < least).length}`;
+    const kind = compliance !== null ? shade : coverage === 0 ? "missed" : coverage === null ? "unasked" : "nobody";
+    parts.push(box(`hour ${kind}`, x + 1, y + 1, wide - 2, high - 2, tip(`${DAYS[day]} ${hourName(hour)}`, f)));
+    const figure = compliance === null ? coverage && "–" : String(Math.floor(compliance * 100 + 1e-6));
+    if (figure) parts.push(text(figure, x + wide / 2, y + high / 2, "middle", `figure ${kind}`));
+    if (coverage && coverage < WATCHED) parts.push(svg("path", { class: `corner ${kind}`, d: `M${x + wide - 8} ${y + 1}h7v7z` }));
+  });
+  const label = "Compliance for each hour of the week. The table below has the figures.";
+  return chart(label, width, top + high * rows.length, parts);
+}
+
+/**
+ * A share as a bar, for a table that gives the figure beside it.
+ * @param {number} share
+ * @param {string} kind of the share
+ * @param {string} rest
+ */
+export function shareBar(share, kind, rest) {
+  const bars = [svg("rect", { class: rest, width: "100%", height: "100%" }), svg("rect", { class: kind, width: `${share * 100}%`, height: "100%" })];
+  return svg("svg", { class: "share", "aria-hidden": "true" }, bars);
+}
+
+/** A chart's mark, for its key. @param {string} kind */
+export function swatch(kind) {
+  const mark = kind.startsWith("point")
+    ? svg("circle", { class: kind, cx: 7, cy: 7, r: 4 })
+    : svg("path", { class: kind, d: kind === "corner" ? "M3 3h8v8z" : "M0 0h14v14H0z" });
+  return svg("svg", { class: "swatch", viewBox: "0 0 14 14", "aria-hidden": "true" }, mark);
+}

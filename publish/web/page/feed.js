@@ -1,0 +1,97 @@
+// Follows the newest incidents for every view, and shows an incident as a line of a list.
+
+import { get, loader, path, query, reason } from "./api.js";
+import { announce, on } from "./daemon.js";
+import { h, patch } from "./dom.js";
+import { duration, when } from "./format.js";
+import { icon } from "./icons.js";
+import { link } from "./route.js";
+import { badge, blank, loading, toast } from "./widgets.js";
+import { KINDS, REVIEWS, placeName, term } from "./words.js";
+
+/** @typedef {import("./types.js").Incident} Incident */
+
+export const MOST_COUNTED = 100;
+
+export const feed = {
+  /** Up to MOST_COUNTED. */
+  unreviewed: 0,
+  /** @type {Incident[]} */
+  open: [],
+};
+
+/**
+ * @param {Record<string, string | undefined>} filter
+ * @returns {Promise<{items: Incident[], next?: string}>}
+ */
+export const listIncidents = (filter) => get(path("incidents") + query(filter));
+
+export function followIncidents() {
+  /** @type {Set<string> | null} */
+  let known = null;
+  const limit = String(MOST_COUNTED);
+  const load = loader(
+    () => Promise.all([listIncidents({ review: "new", limit }), listIncidents({ open: "true", limit })]),
+    ([{ items }, open]) => {
+      // Reviews bring older ones into the list, at its end. Only those ahead of every known one are news.
+      const firstKnown = items.findIndex(({ id }) => !known || known.has(id));
+      const news = items.slice(0, firstKnown < 0 ? undefined : firstKnown).filter(({ trial }) => !trial);
+      known = new Set(items.map(({ id }) => id));
+      Object.assign(feed, { unreviewed: items.length, open: open.items });
+      if (news.length > 0) tell(news);
+      announce("feed");
+    },
+    () => {}, // the banner and the views say what is wrong
+  );
+  on("stored", load);
+}
+
+/** @param {Incident[]} news */
+function tell([newest, ...others]) {
+  const kind = term(KINDS, newest.kind);
+  const more = others.length > 0 ? `, and ${others.length} more` : "";
+  toast(kind.icon, `${kind.text}: ${placeName(newest)}${more}`, link("incidents", newest.id));
+}
+
+/**
+ * @param {Incident} incident
+ * @param {string} href
+ * @param {boolean} current
+ */
+export function incidentLine(incident, href, current = false) {
+  const kind = term(KINDS, incident.kind);
+  const file = incident.thumbnail ? "thumbnail.jpg" : incident.snapshot && "snapshot.jpg";
+  const picture = file ? h("img", { loading: "lazy", alt: "", src: path("incidents", incident.id, file) }) : icon(kind.icon);
+  const length = incident.open ? h("b", "bad", "Ongoing") : duration(incident.duration);
+  const line = h(
+    "a",
+    { class: "incident-line", href, "aria-current": current && "true" },
+    h("span", "thumbnail", picture),
+    h("strong", "", kind.text, incident.trial && h("span", "tag", "Trial")),
+    h("span", "place", placeName(incident)),
+    h("span", "time", h("time", { datetime: incident.started }, when(incident.started)), " · ", length),
+    badge(term(REVIEWS, incident.review)),
+  );
+  return h("li", { "data-key": incident.id }, line);
+}
+
+/**
+ * The latest incidents, as they happen.
+ * @param {string} camera or empty for all
+ * @param {AbortSignal} signal
+ */
+export function latestIncidents(camera, signal) {
+  const list = h("div", "latest", loading());
+  const load = loader(
+    () => listIncidents({ camera, limit: "15" }),
+    ({ items }) => {
+      const lines = items.map((incident) => incidentLine(incident, link("incidents", incident.id, { camera })));
+      patch(list, lines.length > 0 ? h("ul", "lines", lines) : blank("good", "No incidents", "New ones appear here."));
+    },
+    (error) => patch(list, blank("warning", "Incidents cannot be shown", reason(error))),
+  );
+  on("stored", load, signal);
+  load();
+  const all = h("a", { href: link("incidents", "", { camera }) }, "See all");
+  return h("section", "card feed", h("header", "", h("h2", "", "Latest incidents"), all), list);
+}

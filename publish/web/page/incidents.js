@@ -1,0 +1,132 @@
+// The list of incidents, beside the one that is chosen.
+
+import { loader, path, query } from "./api.js";
+import { isAdmin, on } from "./daemon.js";
+import { fill, h, patch } from "./dom.js";
+import { incidentLine, listIncidents } from "./feed.js";
+import { Filters } from "./filters.js";
+import { showIncident } from "./incident.js";
+import { link } from "./route.js";
+import { actions, blank, button, downloadButton, failure, heading, loading } from "./widgets.js";
+import { KINDS, REVIEWS, choicesOf } from "./words.js";
+
+const PAGE = 25;
+
+/** @type {import("./route.js").View} */
+export function showIncidents(root, route, signal) {
+  /** @type {Record<string, string>} */
+  let filter = {};
+  let [cursor, chosen] = ["", ""];
+  /** @type {Awaited<ReturnType<typeof listIncidents>> | null} */
+  let page = null;
+  /** The cursor that led to each other. @type {Map<string, string>} */
+  const earlier = new Map();
+  let detailLife = new AbortController();
+  let following = "";
+
+  const filters = new Filters((values) => (location.hash = link("incidents", "", values)))
+    .choice("review", "Status", () => [["", "Any status"], ...choicesOf(REVIEWS)])
+    .choice("kind", "Kind", () => [["", "Any kind"], ...choicesOf(KINDS)])
+    .place()
+    .dates();
+  const [list, pager] = [h("div", { class: "list", onkeydown: stepThrough }), h("footer", "pager")];
+  const [detail, next] = [h("section", { class: "card detail", "aria-label": "The chosen incident" }), h("div", "actions")];
+  const exportLabels = downloadButton("Export for training", () => {
+    const { camera, zone, from, to } = filter;
+    return path("labels.zip") + query({ camera, zone, from, to });
+  });
+  exportLabels.title = "Pictures of reviewed incidents, sorted by what they show, to tune the model for this site";
+  const panes = h("div", "incidents", h("section", { class: "card index", "aria-label": "Incidents" }, list, pager), detail);
+  fill(root, heading("Incidents", actions(isAdmin() && exportLabels)), filters.element, panes);
+
+  /** @param {string} id */
+  const linkTo = (id, at = cursor) => link("incidents", id, { ...filter, cursor: at });
+
+  function nothing() {
+    if (!query({ ...filter, cursor })) return blank("good", "No incidents yet", "They appear here as they happen.");
+    if (query({ ...filter, cursor }) === "?review=new") return blank("good", "Nothing is left to review", "");
+    return blank("flag", "No incident matches", "", button("Clear the filters", null, link("incidents")));
+  }
+
+  function draw() {
+    if (!page) return;
+    const { items } = page;
+    const lines = items.map((incident) => incidentLine(incident, linkTo(incident.id), incident.id === chosen));
+    patch(list, lines.length > 0 ? h("ul", "lines", lines) : nothing());
+    panes.classList.toggle("bare", lines.length === 0);
+    if (page.next) earlier.set(page.next, cursor);
+    patch(
+      pager,
+      cursor && button(earlier.has(cursor) ? "Newer" : "Newest", "left", linkTo("", earlier.get(cursor) ?? ""), "flat"),
+      page.next && button("Older", "right", linkTo("", page.next), "flat onward"),
+    );
+    // A review may take the chosen one out of the list, and its successor is then remembered.
+    const at = items.findIndex(({ id }) => id === chosen);
+    if (at >= 0) following = items.at(at + 1)?.id ?? "";
+    patch(
+      next,
+      following && button("Next", "right", linkTo(following), "onward"),
+      button("Back to the list", "cross", linkTo(""), "bare flat"),
+    );
+  }
+
+  /** @type {() => Promise<void>} */
+  const load = loader(
+    () => listIncidents({ ...filter, cursor, limit: String(PAGE) }),
+    (result) => {
+      page = result;
+      draw();
+    },
+    (error) => {
+      page = null;
+      panes.classList.add("bare");
+      fill(pager);
+      fill(list, failure("Incidents cannot be shown", error, load));
+    },
+  );
+
+  /** @param {string} id */
+  function choose(id) {
+    const [left, fromDetail] = [chosen, detail.contains(document.activeElement)];
+    [chosen, following] = [id, ""];
+    detailLife.abort();
+    detailLife = new AbortController();
+    root.classList.toggle("chosen", id !== "");
+    if (id) showIncident(detail, id, next, AbortSignal.any([signal, detailLife.signal]));
+    else fill(detail, blank("picture", "Choose an incident", "Its picture and clip appear here."));
+    if (id && (fromDetail || !list.checkVisibility())) {
+      Object.assign(detail, { tabIndex: -1 }).focus();
+    } else if (fromDetail) {
+      list.querySelector(`[data-key="${CSS.escape(left)}"]`)?.querySelector("a")?.focus();
+    }
+  }
+
+  /** @param {import("./route.js").Route} route */
+  function go({ subject, parameters: { review, kind, camera, zone, from, to, cursor: at = "" } }, first = false) {
+    const before = linkTo("");
+    [filter, cursor] = [{ review, kind, camera, zone, from, to }, at];
+    filters.show(filter);
+    if (first || linkTo("") !== before) {
+      page = null;
+      fill(list, loading());
+      load();
+    }
+    if (first || subject !== chosen) choose(subject);
+    draw();
+  }
+
+  fill(next, button("Back to the list", "cross", link("incidents"), "bare flat"));
+  on("stored", load, signal);
+  signal.addEventListener("abort", () => root.classList.remove("chosen"));
+  go(route, true);
+  return { go };
+}
+
+/** The arrow keys move along the list. @param {KeyboardEvent} event */
+function stepThrough(event) {
+  const line = event.target instanceof Element ? event.target.closest("li") : null;
+  const to = { ArrowDown: line?.nextElementSibling, ArrowUp: line?.previousElementSibling }[event.key];
+  if (!to) return;
+  event.preventDefault();
+  to.querySelector("a")?.focus();
+}

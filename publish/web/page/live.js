@@ -1,0 +1,173 @@
+// The wall of cameras: beside the latest incidents, or alone on a wall screen.
+
+import { get, path } from "./api.js";
+import { daemon, on } from "./daemon.js";
+import { fill, h, onResize, patch } from "./dom.js";
+import { feed, latestIncidents } from "./feed.js";
+import { clock } from "./format.js";
+import { icon } from "./icons.js";
+import { link } from "./route.js";
+import { health } from "./shell.js";
+import { Tile } from "./tile.js";
+import { actions, badge, button, heading, noCameras } from "./widgets.js";
+import { KINDS, term, zoneName } from "./words.js";
+
+/** @typedef {import("./types.js").Camera} Camera */
+
+const GAP = 12;
+const NARROWEST = 200;
+const ZONES_EVERY_MS = 30000;
+
+/**
+ * Keeps a tile for each camera in a container, until the signal.
+ * @param {HTMLElement} container
+ * @param {string} only a camera, or empty for all, each then with a link to its own view
+ * @param {AbortSignal} signal
+ * @param {(zones: import("./types.js").Zone[]) => void} [onZones]
+ */
+export function keepTiles(container, only, signal, onZones) {
+  /** @type {Map<string, {tile: Tile, cell: HTMLElement, alerts: HTMLElement}>} */
+  const tiles = new Map();
+  /** @type {import("./types.js").Zone[]} */
+  let zones = [];
+
+  /** @param {string} name */
+  function add(name) {
+    const [tile, alerts] = [new Tile(name), h("div", "alerts")];
+    const open = !only && h("a", { href: link("live", name), "aria-label": `Open ${name}` });
+    const entry = { tile, alerts, cell: h("div", "cell", tile.element, alerts, open) };
+    tile.setZones(zones.filter(({ camera }) => camera === name));
+    container.append(entry.cell);
+    tiles.set(name, entry);
+    return entry;
+  }
+
+  function update() {
+    const cameras = daemon.cameras.filter(({ name }) => !only || name === only);
+    for (const [name, { tile, cell }] of tiles) {
+      if (cameras.some((camera) => camera.name === name)) continue;
+      tile.close();
+      cell.remove();
+      tiles.delete(name);
+    }
+    for (const camera of cameras) {
+      const { tile, alerts } = tiles.get(camera.name) ?? add(camera.name);
+      const connected = daemon.connection === "connected";
+      if (connected) tile.update(camera);
+      else tile.disconnect();
+      patch(alerts, connected && alertsOf(camera.name).map((alert) => h("span", "", icon("warning"), alert)));
+    }
+  }
+
+  async function loadZones() {
+    zones = (await get(path("zones")).catch(() => ({ items: zones }))).items;
+    if (signal.aborted) return;
+    for (const [name, { tile }] of tiles) tile.setZones(zones.filter(({ camera }) => camera === name));
+    onZones?.(zones);
+  }
+
+  on("status", update, signal);
+  on("overlay", (result) => tiles.get(result.camera)?.tile.addResult(result), signal);
+  // A daemon that restarts begins its timestamps again, and has forgotten our sessions.
+  on("dropped", () => tiles.forEach(({ tile }) => tile.disconnect()), signal);
+  on("connected", loadZones, signal);
+  const timer = setInterval(loadZones, ZONES_EVERY_MS); // a wall screen stays open while others edit them
+  signal.addEventListener("abort", () => {
+    clearInterval(timer);
+    tiles.forEach(({ tile }) => tile.close());
+  });
+  update();
+  loadZones();
+}
+
+/** @param {string} camera */
+function alertsOf(camera) {
+  const open = feed.open.filter((i) => i.camera === camera && i.zone && !i.trial && i.review !== "false_alert");
+  return [...new Set(open.map(({ kind, zone }) => `${term(KINDS, kind).text}: ${zoneName(zone)}`))];
+}
+
+/** @param {Camera[]} cameras */
+function totals(cameras) {
+  const online = daemon.connection === "connected" ? cameras.filter((camera) => camera.online) : null;
+  /**
+   * @param {"people" | "vest" | "no_vest" | "unknown"} kind
+   * @param {string} text
+   * @param {string} tone
+   */
+  const total = (kind, text, tone = "") => {
+    const sum = online?.reduce((before, camera) => before + camera[kind], 0);
+    // With no camera to see them, nobody knows that there are none.
+    return h("li", "", h("b", sum ? tone : "", online?.length ? String(sum) : "–"), ` ${text}`);
+  };
+  const working = `${online?.length ?? "–"}/${cameras.length}`;
+  return [
+    h("li", "", h("b", online?.length === cameras.length ? "" : "warn", working), " online"),
+    total("people", "in view"),
+    total("vest", "vest", "good"),
+    total("no_vest", "no vest", "bad"),
+    total("unknown", "unknown"),
+  ];
+}
+
+/**
+ * The widest tiles of which all fit. If those would be too small to read, the wall scrolls.
+ * @param {number} tiles
+ * @param {number} width
+ * @param {number} height
+ * @param {number} caption what a tile has beyond its picture's height
+ */
+export function layOut(tiles, width, height, caption) {
+  /** @param {number} columns */
+  const across = (columns) => (width - GAP * (columns - 1)) / columns;
+  let best = { columns: 1, width: 0 };
+  for (let columns = 1; columns <= tiles; columns++) {
+    const rows = Math.ceil(tiles / columns);
+    const fits = Math.min(across(columns), (((height - GAP * (rows - 1)) / rows - caption) * 16) / 9);
+    if (fits > best.width) best = { columns, width: fits };
+  }
+  if (best.width >= NARROWEST) return best;
+  const columns = Math.max(1, Math.min(tiles, Math.floor((width + GAP) / (NARROWEST + GAP))));
+  return { columns, width: across(columns) };
+}
+
+/** @param {HTMLElement} wall */
+function fit(wall) {
+  const tile = wall.querySelector(".tile");
+  const caption = tile ? tile.clientHeight + 2 - (tile.clientWidth * 9) / 16 : 0;
+  const { columns, width } = layOut(wall.children.length, wall.clientWidth, wall.clientHeight, caption);
+  wall.style.setProperty("--columns", String(columns));
+  wall.style.setProperty("--tile-width", `${Math.floor(width)}px`);
+}
+
+function enterWallMode() {
+  location.hash = link("wall");
+  document.documentElement.requestFullscreen?.().catch(() => {}); // it fills the window all the same
+}
+
+/** @type {import("./route.js").View} */
+export function showLive(root, { view }, signal) {
+  const [wall, counts, status, empty] = [h("div", "wall"), h("ul", "totals"), h("div", "status"), noCameras()];
+  if (view === "wall") {
+    const leave = button("Leave wall mode", "cross", link("live"), "bare flat");
+    fill(root, heading(daemon.system?.node, counts, actions(status, leave)), h("div", "live", wall, empty));
+    addEventListener("keydown", ({ key }) => key === "Escape" && leave.click(), { signal });
+    signal.addEventListener("abort", () => document.fullscreenElement && document.exitFullscreen());
+  } else {
+    const top = heading("Live", counts, actions(button("Wall mode", "expand", enterWallMode, "wide-only")));
+    fill(root, top, h("div", "live", wall, empty, latestIncidents("", signal)));
+  }
+  keepTiles(wall, "", signal);
+
+  let fitted = -1;
+  function update() {
+    wall.hidden = counts.hidden = daemon.cameras.length === 0;
+    empty.hidden = !wall.hidden;
+    patch(counts, totals(daemon.cameras));
+    patch(status, badge(health()), h("time", "", clock(Date.now())));
+    if (fitted !== daemon.cameras.length) fit(wall);
+    fitted = daemon.cameras.length;
+  }
+  on("status", update, signal);
+  onResize(wall, () => fit(wall), signal);
+  update();
+}

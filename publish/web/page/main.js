@@ -1,0 +1,88 @@
+// Starts the page, and shows the view that its address names.
+
+import { showCamera } from "./camera.js";
+import { connect, daemon, on } from "./daemon.js";
+import { fill, find, patch } from "./dom.js";
+import { followIncidents } from "./feed.js";
+import { showIncidents } from "./incidents.js";
+import { showLive } from "./live.js";
+import { showReports } from "./reports.js";
+import { link, parse } from "./route.js";
+import { drawShell, restoreTheme } from "./shell.js";
+import { showSystem } from "./system.js";
+import { blank, button, confirmed, loading } from "./widgets.js";
+import { showZones } from "./zones.js";
+
+/** @type {Map<string, import("./route.js").View>} */
+const VIEWS = new Map([
+  ["live", (root, route, signal) => (route.subject ? showCamera : showLive)(root, route, signal)],
+  ["wall", showLive],
+  ["incidents", showIncidents],
+  ["reports", showReports],
+  ["zones", showZones],
+  ["system", showSystem],
+]);
+
+const main = find("main");
+
+/** @type {(import("./route.js").Shown & {hash: string, life: AbortController}) | null} */
+let shown = null;
+
+/** Stands in for every view until the daemon has answered. */
+function standIn() {
+  if (daemon.connection === "connecting") return loading("Connecting to hivis…");
+  if (daemon.connection === "lost") {
+    return blank("warning", "hivis does not answer", "Check that it is running and the network is up. This page keeps trying.");
+  }
+  return blank("lock", "You are logged out", "Log in to go on.", button("Log in", null, `login${location.hash}`, "primary"));
+}
+
+function show() {
+  const route = parse(location.hash);
+  const ready = daemon.system !== null && daemon.connection !== "logged-out";
+  if (ready && shown?.hash === location.hash) return;
+  if (ready && shown?.go && parse(shown.hash).view === route.view) {
+    shown.hash = location.hash;
+    return shown.go(route);
+  }
+  const left = shown;
+  left?.life.abort();
+  shown = null;
+  document.body.dataset.view = ready ? route.view : "";
+  if (left || ready) fill(main);
+  if (!ready) return patch(main, standIn());
+
+  const life = new AbortController();
+  const view = VIEWS.get(route.view);
+  if (!view) fill(main, blank("warning", "There is no such page", "", button("Go to the live view", null, link("live"))));
+  shown = { ...view?.(main, route, life.signal), hash: location.hash, life };
+  if (left) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+let asking = false;
+
+async function navigate() {
+  if (shown?.unsaved?.()) {
+    asking = true;
+    const discard = await confirmed("Discard your changes?", "They have not been saved.", "Discard");
+    asking = false;
+    if (!discard) history.replaceState(null, "", shown?.hash);
+  }
+  draw();
+}
+
+function draw() {
+  drawShell(parse(location.hash).view);
+  if (!asking) show();
+}
+
+restoreTheme();
+find("#skip").onclick = () => main.focus();
+addEventListener("hashchange", navigate);
+addEventListener("beforeunload", (event) => shown?.unsaved?.() && event.preventDefault());
+// A status that comes between a change of address and its event must not slip past the question above.
+on("status", () => (shown && shown.hash !== location.hash) || draw());
+followIncidents();
+connect();
+draw();

@@ -1,0 +1,32 @@
+// The page's addresses, such as #/incidents/ID?camera=gate.
+
+import { query } from "./api.js";
+
+/**
+ * @typedef {{view: string, subject: string, parameters: Record<string, string>}} Route
+ * @typedef {{go?: (route: Route) => void, unsaved?: () => boolean}} Shown go follows a change of address in place
+ * @typedef {(root: HTMLElement, route: Route, signal: AbortSignal) => Shown | void} View it lasts until the signal
+ */
+
+/**
+ * @param {string} view
+ * @param {string} [subject] a camera or an incident
+ * @param {Record<string, string | undefined>} [parameters]
+ */
+export function link(view, subject = "", parameters = {}) {
+  return `#/${view}${subject && `/${encodeURIComponent(subject)}`}${query(parameters)}`;
+}
+
+/**
+ * @param {string} hash
+ * @returns {Route}
+ */
+export function parse(hash) {
+  const [, view, subject, search] = /^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/s.exec(hash) ?? [];
+  const parameters = Object.fromEntries(new URLSearchParams(search));
+  try {
+    return { view: view || "live", subject: decodeURIComponent(subject), parameters };
+  } catch {
+    return { view, subject, parameters };
+  }
+}

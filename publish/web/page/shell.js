@@ -1,0 +1,100 @@
+// What surrounds every view: the menu, the health, the account and the banner.
+
+import { path, reason, send } from "./api.js";
+import { daemon } from "./daemon.js";
+import { find, h, patch } from "./dom.js";
+import { MOST_COUNTED, feed } from "./feed.js";
+import { count } from "./format.js";
+import { icon } from "./icons.js";
+import { link } from "./route.js";
+import { badge, button, toast } from "./widgets.js";
+import { explain } from "./words.js";
+
+/** @type {[view: string, text: string, symbol: import("./icons.js").Icon][]} */
+const MENU = [
+  ["live", "Live", "camera"],
+  ["incidents", "Incidents", "flag"],
+  ["reports", "Reports", "chart"],
+  ["zones", "Zones", "zone"],
+  ["system", "System", "pulse"],
+];
+
+const prefersDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
+const isDark = () => (document.documentElement.dataset.theme ?? (prefersDark() ? "dark" : "")) === "dark";
+
+export function restoreTheme() {
+  try {
+    const theme = localStorage.getItem("hivis-theme");
+    if (theme) document.documentElement.dataset.theme = theme;
+  } catch {
+    // Storage is switched off, so the device's theme holds.
+  }
+}
+
+// Choosing the device's own theme goes back to following the device.
+function switchTheme() {
+  const theme = isDark() ? "light" : "dark";
+  const { dataset } = document.documentElement;
+  if ((theme === "dark") === prefersDark()) delete dataset.theme;
+  else dataset.theme = theme;
+  try {
+    localStorage.setItem("hivis-theme", dataset.theme ?? "");
+  } catch {
+    // It then lasts as long as the page.
+  }
+}
+
+function logOut() {
+  send("DELETE", path("session")).then(
+    () => location.assign("login"),
+    (error) => toast("warning", `You are still logged in. ${reason(error)}`),
+  );
+}
+
+/** @returns {import("./words.js").Term} */
+export function health() {
+  if (daemon.connection === "connecting") return { text: "Connecting…", icon: "clock", tone: "plain" };
+  if (daemon.connection === "logged-out") return { text: "Logged out", icon: "lock", tone: "plain" };
+  if (daemon.connection === "lost" || !daemon.system) return { text: "No connection", icon: "bad", tone: "bad" };
+  const { status, faults } = daemon.system.health;
+  if (status === "failing") return { text: "Not watching", icon: "bad", tone: "bad" };
+  if (faults.length > 0) return { text: count(faults.length, "fault"), icon: "warning", tone: "warn" };
+  return { text: "All is well", icon: "good", tone: "good" };
+}
+
+function banner() {
+  if (!daemon.system || daemon.connection === "logged-out") return null;
+  const critical = daemon.system.health.faults.find(({ severity }) => severity === "critical");
+  const { title, consequence } =
+    daemon.connection === "lost"
+      ? { title: "No connection to hivis", consequence: "What you see may be out of date. This page keeps trying." }
+      : critical
+        ? explain(critical)
+        : {};
+  return title && h("p", "", icon("warning"), h("span", "", h("strong", "", `${title}. `), consequence));
+}
+
+/** @param {string} view */
+export function drawShell(view) {
+  const { system, session, connection } = daemon;
+  const title = [MENU.find(([name]) => name === view)?.[1], system?.node, "hivis"].filter(Boolean).join(" · ");
+  if (document.title !== title) document.title = title;
+  document.body.dataset.connection = connection;
+  patch(find("#node"), system?.node);
+
+  const waiting = feed.unreviewed >= MOST_COUNTED ? `${MOST_COUNTED - 1}+` : String(feed.unreviewed);
+  const tally = feed.unreviewed > 0 && h("span", "tally", waiting, h("span", "unseen", " to review"));
+  const items = MENU.map(([name, text, symbol]) =>
+    h("a", { href: link(name), "aria-current": name === view && "page" }, icon(symbol), text, name === "incidents" && tally),
+  );
+  patch(find("nav"), items);
+  patch(find("#health"), h("a", { href: link("system") }, badge(health())));
+  const loggedIn = session?.login && connection !== "logged-out";
+  patch(
+    find("#account"),
+    h("p", "", loggedIn && [h("strong", "", session.user), session.role === "admin" ? "Admin" : "Viewer"]),
+    button(isDark() ? "Use the light theme" : "Use the dark theme", "theme", switchTheme, "bare flat"),
+    loggedIn && button("Log out", "leave", logOut, "bare flat"),
+  );
+  patch(find("#banner"), banner());
+}

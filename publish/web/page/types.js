@@ -1,0 +1,41 @@
+// The API's objects, for the type checker. docs/openapi.yaml explains each field.
+
+/**
+ * @typedef {import("./tile.js").Camera & {
+ *   decoder_why?: string, viewers: number, fps: number, source_fps: number, decoded_fps: number, asleep: boolean,
+ *   frames_analysed: number, frames_dropped: number, frames_damaged: number, reconnects: number,
+ *   last_error?: string, last_error_time?: string,
+ * }} Camera
+ * @typedef {{code: string, subject?: string, severity: string, text: string, since: string}} Fault
+ * @typedef {{
+ *   name: string, model: string, provider: string, why?: string, width: number, height: number,
+ *   max_batch_size: number, instances: number, batches: number[] | null, mean_batch_size: number, mean_run_ms: number,
+ * }} Model
+ * @typedef {{
+ *   node: string, version: string, started: string, time_zone: string, health: {status: string, faults: Fault[]},
+ *   models: Model[] | null, broker: string, broker_connected: boolean, outbox: Record<string, number> | null,
+ *   store: {bytes: number, max_bytes: number, free_bytes: number, revision: number},
+ * }} System
+ * @typedef {{user: string, role: string, login: boolean}} Session
+ * @typedef {{
+ *   id: string, kind: string, camera: string, zone: string, detail?: string, started: string, duration: number,
+ *   reason?: string, open: boolean, trial: boolean, review: string, reviewed?: string, note?: string, label?: string,
+ *   snapshot?: string, thumbnail?: string, clip?: string,
+ * }} Incident
+ * @typedef {{
+ *   camera: string, name: string, rule: string, polygon?: number[][], dwell?: number, cooldown?: number,
+ *   schedule?: string[], time_zone?: string, trial: boolean, source?: string,
+ * }} Zone
+ * @typedef {{
+ *   compliance: number | null, coverage: number | null, watched_seconds: number, due_seconds: number,
+ *   stopped_seconds: number, vest_seconds: number, no_vest_seconds: number, unknown_seconds: number,
+ *   no_vest_incidents: number, keep_out_incidents: number, false_alerts: number, trial_incidents: number,
+ * }} Figures
+ * @typedef {Figures & {start: string, end: string, camera: string, zone: string}} Row
+ * @typedef {{
+ *   from: string, to: string, by: string, time_zone: string,
+ *   total: Figures, periods: Row[], places: Row[], week: Figures[],
+ * }} Overview
+ */
+
+export {};

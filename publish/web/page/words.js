@@ -1,0 +1,77 @@
+// The API's terms in plain words.
+
+/** @typedef {{text: string, icon: import("./icons.js").Icon, tone: "good" | "warn" | "bad" | "plain"}} Term */
+
+/** @type {Record<string, Term>} */
+export const KINDS = {
+  no_vest: { text: "No vest", icon: "vest", tone: "bad" },
+  keep_out: { text: "In a keep-out zone", icon: "barred", tone: "bad" },
+  camera_offline: { text: "Camera offline", icon: "offline", tone: "warn" },
+  camera_unclear: { text: "Camera unclear", icon: "hidden", tone: "warn" },
+};
+
+/** @type {Record<string, Term>} */
+export const REVIEWS = {
+  new: { text: "To review", icon: "dot", tone: "warn" },
+  acknowledged: { text: "Acknowledged", icon: "tick", tone: "good" },
+  false_alert: { text: "False alert", icon: "cross", tone: "plain" },
+};
+
+/** @type {Record<string, Term & {help: string}>} */
+export const RULES = {
+  vest: { text: "Vest required", icon: "vest", tone: "warn", help: "Alerts on anyone here without a vest." },
+  keep_out: { text: "Keep out", icon: "barred", tone: "bad", help: "Alerts on anyone here, vest or not." },
+  ignore: { text: "Ignore", icon: "hidden", tone: "plain", help: "Overlooks people here, as on a poster or a street." },
+};
+
+/** Why an incident ended. @type {Record<string, string>} */
+export const ENDINGS = {
+  left: "They left",
+  vest_on: "They put a vest on",
+  camera_lost: "The video stopped",
+  shutdown: "hivis was stopped",
+  crash: "hivis stopped unexpectedly",
+  disarmed: "The zone was no longer in force",
+  recovered: "The camera recovered",
+};
+
+/** What each fault is, and what follows from it. @type {Record<string, [string, string]>} */
+const FAULTS = {
+  camera_offline: ["Camera offline", "Its area is not watched. Check its power, network and login."],
+  camera_picture: ["Poor picture", "People may be missed. Check the lens and the light."],
+  clip_stream_offline: ["Clip stream offline", "Clips are made from the analysed stream meanwhile."],
+  overloaded: ["Too much to analyse", "Frames are skipped. Lower the cameras' fps, or use a smaller model."],
+  models_loading: ["Getting ready", "Nothing is analysed until the models have loaded."],
+  inference_failed: ["Analysis has stopped", "Nobody is being detected."],
+  gpu_unused: ["The GPU is not in use", "Analysis is slower than it could be."],
+  broker_offline: ["The MQTT broker is unreachable", "Alerts wait, and are sent when it is back."],
+  embedded_broker: ["The built-in broker is not running", "Nothing is published over MQTT."],
+  storage: ["Trouble with storage", "Alerts go on, but records or evidence may be lost."],
+  webhook_failing: ["A webhook is failing", "Its alerts wait, and are tried again."],
+  evidence_failed: ["Evidence was not saved", "Some incidents lack a picture or a clip."],
+};
+
+/** @param {string} code */
+const spelt = (code) => code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
+
+/** @param {import("./types.js").Fault} fault */
+export function explain({ code, subject }) {
+  const [title, consequence] = FAULTS[code] ?? [spelt(code), ""];
+  return { title: subject ? `${title}: ${subject}` : title, consequence };
+}
+
+/**
+ * @param {Record<string, Term>} terms
+ * @param {string} code
+ * @returns {Term}
+ */
+export const term = (terms, code) => terms[code] ?? { text: spelt(code), icon: "dot", tone: "plain" };
+
+/** @param {{camera: string, zone: string}} place */
+export const placeName = ({ camera, zone }) => (zone ? `${camera} · ${zoneName(zone)}` : camera);
+
+/** @param {string} zone */
+export const zoneName = (zone) => (zone === "all" ? "whole view" : zone);
+
+/** @param {Record<string, Term>} terms @returns {[string, string][]} */
+export const choicesOf = (terms) => Object.entries(terms).map(([code, { text }]) => [code, text]);

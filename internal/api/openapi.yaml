@@ -3,11 +3,14 @@ info:
   title: hivis
   version: "1"
   description: >-
-    The daemon's HTTP interface. Fields may be added, and are never changed or removed. Any route answers 403 to a Host
-    that is not localhost, an IP address or in http.hosts, and to a browser's cross-site request that would change
-    something. The routes for incidents and reports refuse a parameter that is unknown or repeated.
+    The daemon's HTTP interface. Fields may be added, and are never changed or removed. Where logins are in force, any
+    route but /healthz and /login answers 401 without a session's cookie or a token. A viewer may read, log out and use
+    /whep/ and /video/; anything else, and labels.zip, needs an admin and answers 403 to others. Any route answers 403 to
+    a Host that is not localhost, an IP address or in http.hosts, and to another site's page that has no token. The routes
+    for incidents and reports refuse a parameter that is unknown or repeated.
 servers:
   - url: /
+security: [{token: []}, {session: []}, {}]
 paths:
   /api/v1/incidents:
     get:
@@ -209,7 +212,8 @@ paths:
   /healthz:
     get:
       operationId: getHealth
-      summary: The present faults
+      summary: The present faults. A stranger is told only the status
+      security: []
       responses:
         "200": {description: ok or degraded., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         "503": {description: Nothing is being analysed., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
@@ -219,6 +223,101 @@ paths:
       summary: Prometheus metrics
       responses:
         "200": {description: The text exposition format., content: {text/plain: {}}}
+  /api/v1/zones:
+    get:
+      operationId: listZones
+      summary: The zones in force, from the configuration file and from the page
+      responses:
+        "200":
+          description: All zones.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Zone"}}
+  /api/v1/zones/{camera}/{name}:
+    parameters:
+      - $ref: "#/components/parameters/cameraName"
+      - {name: name, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: putZone
+      summary: Add or replace a zone, which applies at once. One from the file answers 409
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Zone"}}}}
+      responses:
+        "200": {description: The zone., content: {application/json: {schema: {$ref: "#/components/schemas/Zone"}}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteZone
+      summary: Remove a zone. One from the file answers 409
+      responses:
+        "204": {description: Removed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/zones.toml:
+    get:
+      operationId: exportZones
+      summary: The page's zones, for the configuration file
+      responses:
+        "200": {description: The zones., content: {application/toml: {}}}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/v1/session:
+    get:
+      operationId: getSession
+      summary: Who is asking
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [user, role, login]
+                properties:
+                  user: {type: string}
+                  role: {type: string, enum: [viewer, admin]}
+                  login: {type: boolean, description: Whether logins are in force.}
+        "401": {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: logOut
+      summary: End the session
+      responses:
+        "204": {description: Ended.}
+  /login:
+    parameters:
+      - {name: next, in: query, description: A path on this server to go on to., schema: {type: string}}
+    get:
+      operationId: getLogin
+      summary: The login form
+      security: []
+      responses:
+        "200": {description: The form., content: {text/html: {}}}
+        "303": {description: No login is needed.}
+    post:
+      operationId: logIn
+      summary: Start a session
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/x-www-form-urlencoded:
+            schema:
+              type: object
+              required: [user, password]
+              properties:
+                user: {type: string}
+                password: {type: string, format: password}
+      responses:
+        "303": {description: The session's cookie is set.}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {description: The name or the password is wrong., content: {text/html: {}}}
+        "429": {description: There were too many attempts; see Retry-After., content: {text/html: {}}}
+        "503": {description: The accounts cannot be read., content: {text/html: {}}}
   /video/{camera}/picture.jpg:
     parameters:
       - $ref: "#/components/parameters/cameraName"
@@ -226,16 +325,22 @@ paths:
       operationId: getPicture
       summary: A current still, with the camera's masks applied
       parameters:
-        - {name: width, in: query, description: The most pixels across., schema: {type: integer}}
+        - {name: width, in: query, description: "Rounded up to one of a few sizes, and never above the camera's.", schema: {type: integer, minimum: 1}}
       responses:
-        "200": {description: The picture., content: {image/jpeg: {}}}
-        default: {description: Why there is none.}
+        "200":
+          description: The picture.
+          headers:
+            Hivis-Rtp: {description: "Its RTP timestamp, as in overlay events.", schema: {type: integer}}
+          content: {image/jpeg: {}}
+        "304": {description: It is still the one that If-None-Match names.}
+        "409": {$ref: "#/components/responses/NoVideo"}
+        default: {$ref: "#/components/responses/Error"}
   /whep/{camera}:
     parameters:
       - $ref: "#/components/parameters/cameraName"
     post:
       operationId: startViewing
-      summary: Start a WebRTC session by WHEP
+      summary: Start a WebRTC session by WHEP. Too many viewers or encodes answer 503
       parameters:
         - {name: annotated, in: query, description: Draw the boxes into the video., schema: {type: boolean}}
       requestBody: {required: true, content: {application/sdp: {}}}
@@ -244,38 +349,56 @@ paths:
           description: The answer.
           headers:
             Location: {description: The session., schema: {type: string}}
+            ETag: {description: For If-Match when trickling., schema: {type: string}}
+            Link: {description: "The STUN and TURN servers, if any are configured.", schema: {type: string}}
             Hivis-Annotated: {description: "Why the boxes are drawn into the video, if they are.", schema: {type: string}}
           content: {application/sdp: {}}
-        "404": {description: There is no such camera., content: {text/plain: {}}}
-        "409": {description: The camera has no video just now., content: {text/plain: {}}}
-        "503": {description: There are too many viewers or encodes., content: {text/plain: {}}}
-        default: {description: Why the offer is refused., content: {text/plain: {}}}
+        "409": {$ref: "#/components/responses/NoVideo"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: findViewing
+      summary: Show a player that this is a WHEP endpoint
+      responses:
+        "200": {description: Empty., content: {application/sdp: {}}}
+        "404": {$ref: "#/components/responses/Error"}
     options:
       operationId: describeViewing
-      summary: Say what an offer must be
+      summary: Say what an offer must be, and which STUN and TURN servers there are
       responses:
         "200": {description: Accept-Post is application/sdp.}
+        "404": {$ref: "#/components/responses/Error"}
   /whep/{camera}/{session}:
     parameters:
       - $ref: "#/components/parameters/cameraName"
       - {name: session, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: checkViewing
+      summary: Whether a session still exists
+      responses:
+        "204": {description: It does.}
+        "404": {$ref: "#/components/responses/Error"}
     patch:
       operationId: trickleCandidates
-      summary: Trickled ICE candidates, which the server has no need of
+      summary: Trickled ICE candidates, which the server has no need of. An ICE restart answers 422
+      parameters:
+        - {name: If-Match, in: header, required: true, schema: {type: string}}
+      requestBody: {required: true, content: {application/trickle-ice-sdpfrag: {}}}
       responses:
         "204": {description: Accepted.}
+        default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: stopViewing
       summary: End a session
       responses:
         "200": {description: Ended.}
-        "404": {description: There is no such session., content: {text/plain: {}}}
+        "404": {$ref: "#/components/responses/Error"}
   /:
     get:
       operationId: getPage
       summary: The page
       responses:
         "200": {description: The page., content: {text/html: {}}}
+        "303": {description: A login is needed first.}
   /page/{file}:
     parameters:
       - {name: file, in: path, required: true, schema: {type: string}}
@@ -286,6 +409,9 @@ paths:
         "200": {description: The file.}
         "404": {description: There is no such file.}
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: From hivis token add.}
+    session: {type: apiKey, in: cookie, name: hivis-NODE, description: "From /login. Over TLS, its name starts with __Host-."}
   parameters:
     id: {name: id, in: path, required: true, schema: {type: string}}
     camera: {name: camera, in: query, schema: {type: string}}
@@ -312,14 +438,36 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}
     Error:
       description: What went wrong.
-      content:
-        application/json:
-          schema:
-            type: object
-            required: [error]
-            properties:
-              error: {type: string}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NoVideo:
+      description: The camera has no video just now.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Zone:
+      description: In a request, the camera and the name come from the path.
+      type: object
+      additionalProperties: false
+      properties:
+        camera: {type: string}
+        name: {type: string}
+        rule: {type: string, enum: [vest, keep_out, ignore], default: vest}
+        polygon:
+          description: "Corners as [x, y], from the top left. Without it, the whole view."
+          type: array
+          minItems: 3
+          maxItems: 256
+          items: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0, maximum: 1}}
+        dwell: {type: number, minimum: 0, maximum: 3600, description: "Seconds. Without it, the camera's."}
+        cooldown: {type: number, minimum: 0, maximum: 86400, description: "Seconds. Without it, the camera's."}
+        schedule: {type: array, items: {type: string, examples: ["mon-fri 06:00-18:00"]}, description: "Without it, always."}
+        time_zone: {type: string}
+        trial: {type: boolean, default: false}
+        source: {type: string, enum: [file, page], readOnly: true}
     Kind: {type: string, enum: [no_vest, keep_out, camera_offline, camera_unclear]}
     Review: {type: string, enum: [new, acknowledged, false_alert]}
     Box:
@@ -476,7 +624,7 @@ components:
         mean_run_ms: {type: number}
     Health:
       type: object
-      required: [status, faults]
+      required: [status]
       properties:
         status: {type: string, enum: [ok, degraded, failing]}
         faults: {type: array, items: {$ref: "#/components/schemas/Fault"}}

@@ -125,8 +125,13 @@ func TestEveryRouteOfTheDaemonIsDescribed(t *testing.T) {
 	for _, path := range testkit.Must(filepath.Glob(testkit.Path("publish/*/*.go"))) {
 		if !strings.HasSuffix(path, "_test.go") {
 			for _, match := range registration.FindAllStringSubmatch(string(testkit.Must(os.ReadFile(path))), -1) {
-				served = append(served, strings.TrimSuffix(match[1], "{$}"))
+				served = append(served, strings.NewReplacer("{$}", "", "...", "").Replace(match[1]))
 			}
+		}
+	}
+	for _, line := range regexp.MustCompile(`\.Handle\("(.*?)", methods(.*)`).FindAllStringSubmatch(string(testkit.Must(os.ReadFile(testkit.Path("internal/zones/routes.go")))), -1) {
+		for _, method := range regexp.MustCompile(`Method(Get|Put|Post|Patch|Delete)`).FindAllStringSubmatch(line[2], -1) {
+			served = append(served, strings.ToUpper(method[1])+" "+line[1])
 		}
 	}
 	paths, _ := s.find("paths")

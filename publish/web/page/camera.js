@@ -19,7 +19,10 @@ const VERDICTS = {
 export function showCamera(root, { subject: name }, signal) {
   const names = daemon.cameras.map((camera) => camera.name);
   if (!names.includes(name)) {
-    return fill(root, blank("offline", `There is no camera called ${name}`, "", button("All cameras", "left", link("live"))));
+    return fill(
+      root,
+      blank("offline", `There is no camera called ${name}`, "", button("All cameras", "left", link("live"))),
+    );
   }
   /** @param {number} step */
   const neighbour = (step) => link("live", names.at((names.indexOf(name) + step) % names.length));
@@ -31,7 +34,11 @@ export function showCamera(root, { subject: name }, signal) {
     isAdmin() && button("Edit zones", "zone", link("zones", name)),
   );
   const below = h("div", "beneath", card("In view now", people), card("Zones", zones));
-  fill(root, heading(title, buttons), h("div", "live", h("div", "watch", picture, below), latestIncidents(name, signal)));
+  fill(
+    root,
+    heading(title, buttons),
+    h("div", "live", h("div", "watch", picture, below), latestIncidents(name, signal)),
+  );
   keepTiles(picture, name, signal, (all) => patch(zones, zoneList(all, name)));
 
   /** @type {import("./overlay.js").Person[]} */
@@ -42,7 +49,10 @@ export function showCamera(root, { subject: name }, signal) {
     const badges = tracks
       .toSorted((a, b) => a.track - b.track)
       .map(({ track, vest }) => badge({ ...VERDICTS[vest], text: `${VERDICTS[vest].text} #${track}` }));
-    patch(people, badges.length > 0 ? badges : h("p", "quiet", watching ? "Nobody." : "Not known: the camera is not watching."));
+    patch(
+      people,
+      badges.length > 0 ? badges : h("p", "quiet", watching ? "Nobody." : "Not known: the camera is not watching."),
+    );
   }
   on("overlay", (result) => result.camera === name && (tracks = result.people), signal);
   on("status", update, signal);

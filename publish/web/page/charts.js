@@ -41,13 +41,19 @@ export function periodName({ start }, by) {
  */
 function tip(name, f) {
   const compliance = complianceOf(f) + (f.compliance === null ? "" : " in a vest");
-  return [name, compliance, f.coverage && `${percent(f.coverage)} watched`, count(incidentsOf(f), "incident")].filter(Boolean).join("\n");
+  return [name, compliance, f.coverage && `${percent(f.coverage)} watched`, count(incidentsOf(f), "incident")]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** Defines the fill of the class "missed". */
 export function hatching() {
   const pattern = { id: "hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
-  return svg("svg", { class: "unseen", "aria-hidden": "true" }, svg("pattern", pattern, svg("rect", { width: 1.5, height: 6 })));
+  return svg(
+    "svg",
+    { class: "unseen", "aria-hidden": "true" },
+    svg("pattern", pattern, svg("rect", { width: 1.5, height: 6 })),
+  );
 }
 
 /** @type {(kind: string, x: number, y: number, width: number, height: number, hint?: string) => SVGElement} */
@@ -78,7 +84,10 @@ export function timeChart(periods, by, width) {
 
   const parts = [0, 1, 2, 3, 4].flatMap((line) => {
     const share = 1 - (span * line) / 4;
-    return [box("rule", left, y(share), width - left, 1), text(`${Math.round(share * 100)}%`, left - 8, y(share), "end")];
+    return [
+      box("rule", left, y(share), width - left, 1),
+      text(`${Math.round(share * 100)}%`, left - 8, y(share), "end"),
+    ];
   });
   parts.push(
     text("Incidents", left, bottom + 18, "start", "band"),
@@ -100,7 +109,10 @@ export function timeChart(periods, by, width) {
     }
     if (i % labelEvery === 0 && x + 20 <= width) {
       const hour = start.slice(11, 16);
-      const label = by === "hour" && (i > 0 || periods.length <= 25) && hour !== "00:00" ? hour : asWritten(start, { day: "numeric", month: "short" });
+      const label =
+        by === "hour" && (i > 0 || periods.length <= 25) && hour !== "00:00"
+          ? hour
+          : asWritten(start, { day: "numeric", month: "short" });
       parts.push(text(label, x, watchedBase + 16, "middle"));
     }
     if (compliance === null) return [];
@@ -109,9 +121,16 @@ export function timeChart(periods, by, width) {
     const partly = (coverage ?? 1) < WATCHED;
     return svg("circle", { class: partly ? "point partly" : "point", cx: x, cy: y(compliance), r: step < 12 ? 2 : 4 });
   });
-  const targets = periods.map((period, i) => box("target", left + step * i, 0, step, watchedBase, tip(periodName(period, by), period)));
+  const targets = periods.map((period, i) =>
+    box("target", left + step * i, 0, step, watchedBase, tip(periodName(period, by), period)),
+  );
   const label = "Compliance, incidents and time watched for each period. The table below has the figures.";
-  return chart(label, width, watchedBase + 26, [...parts, svg("path", { class: "line", d: line }), ...dots, ...targets]);
+  return chart(label, width, watchedBase + 26, [
+    ...parts,
+    svg("path", { class: "line", d: line }),
+    ...dots,
+    ...targets,
+  ]);
 }
 
 /**
@@ -138,7 +157,8 @@ export function weekChart(week, width) {
     parts.push(box(`hour ${kind}`, x + 1, y + 1, wide - 2, high - 2, tip(`${DAYS[day]} ${hourName(hour)}`, f)));
     const figure = compliance === null ? coverage && "–" : String(Math.floor(compliance * 100 + 1e-6));
     if (figure) parts.push(text(figure, x + wide / 2, y + high / 2, "middle", `figure ${kind}`));
-    if (coverage && coverage < WATCHED) parts.push(svg("path", { class: `corner ${kind}`, d: `M${x + wide - 8} ${y + 1}h7v7z` }));
+    if (coverage && coverage < WATCHED)
+      parts.push(svg("path", { class: `corner ${kind}`, d: `M${x + wide - 8} ${y + 1}h7v7z` }));
   });
   const label = "Compliance for each hour of the week. The table below has the figures.";
   return chart(label, width, top + high * rows.length, parts);
@@ -151,7 +171,10 @@ export function weekChart(week, width) {
  * @param {string} rest
  */
 export function shareBar(share, kind, rest) {
-  const bars = [svg("rect", { class: rest, width: "100%", height: "100%" }), svg("rect", { class: kind, width: `${share * 100}%`, height: "100%" })];
+  const bars = [
+    svg("rect", { class: rest, width: "100%", height: "100%" }),
+    svg("rect", { class: kind, width: `${share * 100}%`, height: "100%" }),
+  ];
   return svg("svg", { class: "share", "aria-hidden": "true" }, bars);
 }
 

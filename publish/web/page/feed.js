@@ -61,7 +61,9 @@ function tell([newest, ...others]) {
 export function incidentLine(incident, href, current = false) {
   const kind = term(KINDS, incident.kind);
   const file = incident.thumbnail ? "thumbnail.jpg" : incident.snapshot && "snapshot.jpg";
-  const picture = file ? h("img", { loading: "lazy", alt: "", src: path("incidents", incident.id, file) }) : icon(kind.icon);
+  const picture = file
+    ? h("img", { loading: "lazy", alt: "", src: path("incidents", incident.id, file) })
+    : icon(kind.icon);
   const length = incident.open ? h("b", "bad", "Ongoing") : duration(incident.duration);
   const line = h(
     "a",

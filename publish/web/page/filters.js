@@ -45,7 +45,8 @@ export class Filters {
       return names.length > 0 ? names : ["all"];
     };
     const cameras = () => daemon.cameras.map(({ name }) => name);
-    const zoneNames = () => [...new Set((this.#values.camera ? [this.#values.camera] : cameras()).flatMap(zonesOf))].sort();
+    const zoneNames = () =>
+      [...new Set((this.#values.camera ? [this.#values.camera] : cameras()).flatMap(zonesOf))].sort();
     get(path("zones")).then(
       ({ items }) => {
         zones = items;
@@ -54,7 +55,10 @@ export class Filters {
       () => {}, // the other filters still work
     );
     /** @type {(all: string, names: string[], text: (name: string) => string) => Choices} */
-    const choices = (all, names, text) => [["", all], ...names.map((name) => /** @type {Choices[0]} */ ([name, text(name)]))];
+    const choices = (all, names, text) => [
+      ["", all],
+      ...names.map((name) => /** @type {Choices[0]} */ ([name, text(name)])),
+    ];
     this.choice("camera", "Camera", () => choices("All cameras", cameras(), String), "zone");
     return this.choice("zone", "Zone", () => choices("All zones", zoneNames(), zoneName));
   }

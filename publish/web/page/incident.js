@@ -80,9 +80,18 @@ function evidencePlayer(id) {
     if (!playing && !latest.snapshot) {
       return blank("picture", "No picture", "It is not ready, is no longer kept, or this camera gives out none.");
     }
-    if (!playing) return h("img", { src: path("incidents", id, "snapshot.jpg"), alt: `The person at ${placeName(latest)}` });
-    const onerror = () => fill(screen, blank("warning", "The clip cannot be played here", "Download it for another player."));
-    return h("video", { src: clip, controls: true, autoplay: true, playsinline: true, "aria-label": "The clip", onerror });
+    if (!playing)
+      return h("img", { src: path("incidents", id, "snapshot.jpg"), alt: `The person at ${placeName(latest)}` });
+    const onerror = () =>
+      fill(screen, blank("warning", "The clip cannot be played here", "Download it for another player."));
+    return h("video", {
+      src: clip,
+      controls: true,
+      autoplay: true,
+      playsinline: true,
+      "aria-label": "The clip",
+      onerror,
+    });
   }
 
   /** @param {Incident} incident */
@@ -96,7 +105,9 @@ function evidencePlayer(id) {
       playing = !playing;
       show(latest);
     };
-    const absent = incident.open ? "The clip is saved shortly after the incident ends." : "There is no clip, or not yet.";
+    const absent = incident.open
+      ? "The clip is saved shortly after the incident ends."
+      : "There is no clip, or not yet.";
     patch(
       bar,
       !incident.clip
@@ -133,7 +144,10 @@ function reviewForm(id, reviewed) {
   async function review(action, label) {
     fill(problem);
     try {
-      const answer = await send("POST", path("incidents", id, action), { note: edited ? note.value : undefined, label });
+      const answer = await send("POST", path("incidents", id, action), {
+        note: edited ? note.value : undefined,
+        label,
+      });
       asking = edited = false;
       show(await answer.json());
       reviewed();
@@ -164,11 +178,17 @@ function reviewForm(id, reviewed) {
   function verdicts() {
     const { review: state, zone } = latest;
     return actions(
-      state !== "acknowledged" && button("Acknowledge", "tick", () => review("acknowledge"), state === "new" ? "primary" : ""),
+      state !== "acknowledged" &&
+        button("Acknowledge", "tick", () => review("acknowledge"), state === "new" ? "primary" : ""),
       state !== "false_alert" && button("False alert", "cross", () => (zone ? ask(true) : review("false-alert"))),
       state !== "new" &&
         edited &&
-        button("Save the note", null, () => review(state === "acknowledged" ? "acknowledge" : "false-alert"), "primary"),
+        button(
+          "Save the note",
+          null,
+          () => review(state === "acknowledged" ? "acknowledge" : "false-alert"),
+          "primary",
+        ),
     );
   }
 

@@ -30,13 +30,21 @@ export function showIncidents(root, route, signal) {
     .place()
     .dates();
   const [list, pager] = [h("div", { class: "list", onkeydown: stepThrough }), h("footer", "pager")];
-  const [detail, next] = [h("section", { class: "card detail", "aria-label": "The chosen incident" }), h("div", "actions")];
+  const [detail, next] = [
+    h("section", { class: "card detail", "aria-label": "The chosen incident" }),
+    h("div", "actions"),
+  ];
   const exportLabels = downloadButton("Export for training", () => {
     const { camera, zone, from, to } = filter;
     return path("labels.zip") + query({ camera, zone, from, to });
   });
   exportLabels.title = "Pictures of reviewed incidents, sorted by what they show, to tune the model for this site";
-  const panes = h("div", "incidents", h("section", { class: "card index", "aria-label": "Incidents" }, list, pager), detail);
+  const panes = h(
+    "div",
+    "incidents",
+    h("section", { class: "card index", "aria-label": "Incidents" }, list, pager),
+    detail,
+  );
   fill(root, heading("Incidents", actions(isAdmin() && exportLabels)), filters.element, panes);
 
   /** @param {string} id */
@@ -97,7 +105,10 @@ export function showIncidents(root, route, signal) {
     if (id && (fromDetail || !list.checkVisibility())) {
       Object.assign(detail, { tabIndex: -1 }).focus();
     } else if (fromDetail) {
-      list.querySelector(`[data-key="${CSS.escape(left)}"]`)?.querySelector("a")?.focus();
+      list
+        .querySelector(`[data-key="${CSS.escape(left)}"]`)
+        ?.querySelector("a")
+        ?.focus();
     }
   }
 

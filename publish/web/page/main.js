@@ -32,9 +32,18 @@ let shown = null;
 function standIn() {
   if (daemon.connection === "connecting") return loading("Connecting to hivis…");
   if (daemon.connection === "lost") {
-    return blank("warning", "hivis does not answer", "Check that it is running and the network is up. This page keeps trying.");
+    return blank(
+      "warning",
+      "hivis does not answer",
+      "Check that it is running and the network is up. This page keeps trying.",
+    );
   }
-  return blank("lock", "You are logged out", "Log in to go on.", button("Log in", null, `login${location.hash}`, "primary"));
+  return blank(
+    "lock",
+    "You are logged out",
+    "Log in to go on.",
+    button("Log in", null, `login${location.hash}`, "primary"),
+  );
 }
 
 function show() {
@@ -54,7 +63,8 @@ function show() {
 
   const life = new AbortController();
   const view = VIEWS.get(route.view);
-  if (!view) fill(main, blank("warning", "There is no such page", "", button("Go to the live view", null, link("live"))));
+  if (!view)
+    fill(main, blank("warning", "There is no such page", "", button("Go to the live view", null, link("live"))));
   shown = { ...view?.(main, route, life.signal), hash: location.hash, life };
   if (left) main.focus({ preventScroll: true });
   scrollTo(0, 0);

@@ -38,7 +38,13 @@ export class PolygonEditor {
   corners = [];
   /** While it is open, each click adds a corner after the last. */
   open = true;
-  element = h("div", { class: "editor", tabindex: 0, role: "application", "aria-label": "The zone's outline", "aria-describedby": "drawing-help" });
+  element = h("div", {
+    class: "editor",
+    tabindex: 0,
+    role: "application",
+    "aria-label": "The zone's outline",
+    "aria-describedby": "drawing-help",
+  });
   #rule = "vest";
   #cursor = [0.5, 0.5];
   #shape = layer();

@@ -63,12 +63,26 @@ export function showReports(root, route, signal) {
 
   const filters = new Filters(({ period, camera, zone, from, to }) => {
     const dated = period === "dates" || (from && from !== asked.from) || (to && to !== asked.to);
-    location.hash = link("reports", "", dated ? { from: from || asked.from, to: to || asked.to, camera, zone } : { period, camera, zone });
+    location.hash = link(
+      "reports",
+      "",
+      dated ? { from: from || asked.from, to: to || asked.to, camera, zone } : { period, camera, zone },
+    );
   });
-  filters.choice("period", "Period", () => PERIODS, "from", "to").dates().place();
+  filters
+    .choice("period", "Period", () => PERIODS, "from", "to")
+    .dates()
+    .place();
   const [body, tip] = [h("div", "report"), h("div", { class: "tip", hidden: true })];
   const csv = downloadButton("Download CSV", () => path("report") + query({ ...asked, format: "csv" }));
-  fill(root, heading("Reports", actions(csv, button("Print", "print", print))), filters.element, charts.hatching(), body, tip);
+  fill(
+    root,
+    heading("Reports", actions(csv, button("Print", "print", print))),
+    filters.element,
+    charts.hatching(),
+    body,
+    tip,
+  );
 
   /** @type {() => Promise<void>} */
   const load = loader(
@@ -120,11 +134,23 @@ function showTip(tip, { target, clientX: x, clientY: y }) {
 function drawReport(body, overview, asked) {
   const { periods, places, week, by } = overview;
   if (places.length === 0 || periods.length === 0) {
-    fill(body, h("div", "card", blank("chart", "Nothing has been recorded yet", "Figures appear once a camera has been watched.")));
+    fill(
+      body,
+      h(
+        "div",
+        "card",
+        blank("chart", "Nothing has been recorded yet", "Figures appear once a camera has been watched."),
+      ),
+    );
     return null;
   }
   const [overTime, byHour] = [h("div"), h("div")];
-  const periodRows = periods.map((p) => [charts.periodName(p, by), charts.complianceOf(p), percent(p.coverage), number(charts.incidentsOf(p))]);
+  const periodRows = periods.map((p) => [
+    charts.periodName(p, by),
+    charts.complianceOf(p),
+    percent(p.coverage),
+    number(charts.incidentsOf(p)),
+  ]);
   const weekRows = Array.from({ length: 24 }, (_, hour) => [
     charts.hourName(hour),
     ...charts.DAYS.map((_, day) => hourText(week[24 * day + hour])),
@@ -152,7 +178,11 @@ function drawReport(body, overview, asked) {
       byHour,
       asTable(table("Compliance by hour of the week", ["Hour", ...charts.DAYS], weekRows)),
     ),
-    h("p", "quiet", "Compliance is the share of people's time in a vest, out of the time in which hivis could tell. Time that no camera watched counts neither way."),
+    h(
+      "p",
+      "quiet",
+      "Compliance is the share of people's time in a vest, out of the time in which hivis could tell. Time that no camera watched counts neither way.",
+    ),
   );
   const draw = (width = overTime.clientWidth) => {
     if (width === 0) return;
@@ -164,13 +194,15 @@ function drawReport(body, overview, asked) {
 }
 
 /** @param {Figures} f */
-const hourText = (f) => charts.complianceOf(f) + (f.coverage && f.coverage < 1 ? ` (${percent(f.coverage)} watched)` : "");
+const hourText = (f) =>
+  charts.complianceOf(f) + (f.coverage && f.coverage < 1 ? ` (${percent(f.coverage)} watched)` : "");
 
 /** @param {HTMLElement} figures */
 const asTable = (figures) => h("details", "", h("summary", "", "Show as a table"), figures);
 
 /** @param {Record<string, string>} marks */
-const key = (marks) => h("ul", "key", ...Object.entries(marks).map(([kind, text]) => h("li", "", charts.swatch(kind), text)));
+const key = (marks) =>
+  h("ul", "key", ...Object.entries(marks).map(([kind, text]) => h("li", "", charts.swatch(kind), text)));
 
 /**
  * Says on paper what the filters say on screen.
@@ -178,7 +210,9 @@ const key = (marks) => h("ul", "key", ...Object.entries(marks).map(([kind, text]
  * @param {Record<string, string>} asked
  */
 function title({ periods, time_zone }, { camera, zone }) {
-  const days = new Set([periods[0], periods[periods.length - 1]].map(({ start }) => asWritten(start, { dateStyle: "long" })));
+  const days = new Set(
+    [periods[0], periods[periods.length - 1]].map(({ start }) => asWritten(start, { dateStyle: "long" })),
+  );
   const about = [
     daemon.system?.node,
     camera || "all cameras",
@@ -186,7 +220,12 @@ function title({ periods, time_zone }, { camera, zone }) {
     time_zone !== "Local" && `times in ${time_zone}`,
     `made ${dateAndTime(Date.now())}`,
   ];
-  return h("header", "print-only", h("h1", "", `Vest compliance, ${[...days].join(" to ")}`), h("p", "quiet", about.filter(Boolean).join(" · ")));
+  return h(
+    "header",
+    "print-only",
+    h("h1", "", `Vest compliance, ${[...days].join(" to ")}`),
+    h("p", "quiet", about.filter(Boolean).join(" · ")),
+  );
 }
 
 /** @param {Figures} total */
@@ -194,18 +233,27 @@ function headlines(total) {
   const judged = total.vest_seconds + total.no_vest_seconds;
   const missed = total.due_seconds - total.watched_seconds >= 1 || total.stopped_seconds > 0;
   const figures = [
-    ["Compliance", percent(total.compliance), judged ? `of ${number(judged / 3600)} person-hours` : "Nobody was judged"],
+    [
+      "Compliance",
+      percent(total.compliance),
+      judged ? `of ${number(judged / 3600)} person-hours` : "Nobody was judged",
+    ],
     ["Without a vest", judged ? duration(total.no_vest_seconds) : "–", "added up over people"],
     ["Incidents", number(charts.incidentsOf(total)), `besides ${count(total.false_alerts, "false alert")}`],
     ["Time watched", percent(total.coverage), missed ? "The rest is not known" : "of the time that was due"],
   ];
-  return h("dl", "headlines", ...figures.map(([name, value, note]) => h("div", "card", h("dt", "", name), h("dd", "", h("b", "", value), note))));
+  return h(
+    "dl",
+    "headlines",
+    ...figures.map(([name, value, note]) => h("div", "card", h("dt", "", name), h("dd", "", h("b", "", value), note))),
+  );
 }
 
 /** The worst comes first. @param {import("./types.js").Row[]} places */
 function zoneTable(places) {
   /** @type {(share: number | null, text: string, kind: string, rest: string) => HTMLElement} */
-  const measure = (share, text, kind, rest) => h("span", "measure", h("span", "", text), share !== null && charts.shareBar(share, kind, rest));
+  const measure = (share, text, kind, rest) =>
+    h("span", "measure", h("span", "", text), share !== null && charts.shareBar(share, kind, rest));
   const rows = places
     .toSorted((a, b) => (a.compliance ?? 2) - (b.compliance ?? 2))
     .map((place) => [

@@ -45,7 +45,8 @@ export function scheduleEditor(schedule) {
     const days = DAYS.map((day, i) => h("input", { type: "checkbox", checked: window.days[i], "aria-label": day }));
     const from = h("input", { type: "time", value: window.from, required: true, "aria-label": "From" });
     const to = h("input", { type: "time", value: window.to, required: true, "aria-label": "Until" });
-    const check = () => days[0].setCustomValidity(days.some(({ checked }) => checked) ? "" : "Choose at least one day.");
+    const check = () =>
+      days[0].setCustomValidity(days.some(({ checked }) => checked) ? "" : "Choose at least one day.");
     const remove = () => {
       windows.delete(row);
       row.remove();

@@ -85,7 +85,13 @@ export function drawShell(view) {
   const waiting = feed.unreviewed >= MOST_COUNTED ? `${MOST_COUNTED - 1}+` : String(feed.unreviewed);
   const tally = feed.unreviewed > 0 && h("span", "tally", waiting, h("span", "unseen", " to review"));
   const items = MENU.map(([name, text, symbol]) =>
-    h("a", { href: link(name), "aria-current": name === view && "page" }, icon(symbol), text, name === "incidents" && tally),
+    h(
+      "a",
+      { href: link(name), "aria-current": name === view && "page" },
+      icon(symbol),
+      text,
+      name === "incidents" && tally,
+    ),
   );
   patch(find("nav"), items);
   patch(find("#health"), h("a", { href: link("system") }, badge(health())));

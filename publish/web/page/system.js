@@ -15,14 +15,23 @@ import { explain } from "./words.js";
  */
 
 /** @type {Record<string, string>} */
-const NAMES = { tensorrt: "TensorRT", cuda: "CUDA", cpu: "CPU", triton: "Triton", h264: "H.264", hevc: "H.265", mjpeg: "MJPEG" };
+const NAMES = {
+  tensorrt: "TensorRT",
+  cuda: "CUDA",
+  cpu: "CPU",
+  triton: "Triton",
+  h264: "H.264",
+  hevc: "H.265",
+  mjpeg: "MJPEG",
+};
 
 /** @type {(main: string, more?: string | false) => HTMLElement} */
 const twoLines = (main, more) => h("span", "", main, more && h("small", "", more));
 
 /** @param {import("./types.js").Fault[]} faults */
 function faultList(faults) {
-  if (daemon.connection !== "connected") return [fault("bad", "Not known", "The figures below are the last that hivis sent.")];
+  if (daemon.connection !== "connected")
+    return [fault("bad", "Not known", "The figures below are the last that hivis sent.")];
   if (faults.length === 0) return [fault("good", "All is well", "No part of hivis reports a fault.")];
   return faults.map((f) => {
     const { title, consequence } = explain(f);
@@ -32,17 +41,25 @@ function faultList(faults) {
 
 /** @type {(tone: "good" | "warn" | "bad", title: string, text: string, detail?: string) => HTMLElement} */
 const fault = (tone, title, text, detail) =>
-  h("li", "", h("span", tone, icon(tone === "warn" ? "warning" : tone)), h("div", "", h("strong", "", title), twoLines(text, detail)));
+  h(
+    "li",
+    "",
+    h("span", tone, icon(tone === "warn" ? "warning" : tone)),
+    h("div", "", h("strong", "", title), twoLines(text, detail)),
+  );
 
 /**
  * @param {Camera} camera
  * @returns {import("./words.js").Term}
  */
 function stateOf({ online, error, armed, picture, asleep }) {
-  if (!online) return error ? { text: "Offline", icon: "bad", tone: "bad" } : { text: "Connecting", icon: "clock", tone: "plain" };
+  if (!online)
+    return error ? { text: "Offline", icon: "bad", tone: "bad" } : { text: "Connecting", icon: "clock", tone: "plain" };
   if (picture) return { text: `Picture ${picture}`, icon: "warning", tone: "warn" };
   if (!armed) return { text: "Disarmed", icon: "barred", tone: "warn" };
-  return asleep ? { text: "Idle: all still", icon: "clock", tone: "good" } : { text: "Watching", icon: "good", tone: "good" };
+  return asleep
+    ? { text: "Idle: all still", icon: "clock", tone: "good" }
+    : { text: "Watching", icon: "good", tone: "good" };
 }
 
 /** @param {Camera[]} cameras */
@@ -58,10 +75,17 @@ function cameraTable(cameras) {
       `${number(c.frames_damaged)} damaged`,
     ),
     c.last_error
-      ? twoLines(c.last_error, [c.last_error_time && when(c.last_error_time), count(c.reconnects, "reconnect")].filter(Boolean).join(" · "))
+      ? twoLines(
+          c.last_error,
+          [c.last_error_time && when(c.last_error_time), count(c.reconnects, "reconnect")].filter(Boolean).join(" · "),
+        )
       : "None",
   ]);
-  const element = table("Cameras", ["Camera", "State", "Received", "Decoded", "Analysed", "Dropped", "Last error"], rows);
+  const element = table(
+    "Cameras",
+    ["Camera", "State", "Received", "Decoded", "Analysed", "Dropped", "Last error"],
+    rows,
+  );
   element.classList.add("stacking", "cameras");
   return element;
 }
@@ -76,7 +100,13 @@ function batchChart({ batches }) {
   const bars = runs.flatMap((amount, i) => {
     const height = Math.max(1, (44 * amount) / most);
     return [
-      svg("rect", { class: amount > 0 ? "compliant" : "rule", x: step * (i + 0.15), y: 46 - height, width: step * 0.7, height }),
+      svg("rect", {
+        class: amount > 0 ? "compliant" : "rule",
+        x: step * (i + 0.15),
+        y: 46 - height,
+        width: step * 0.7,
+        height,
+      }),
       i % labelEvery === 0 && svg("text", { x: step * (i + 0.5), y: 57, "text-anchor": "middle" }, String(i + 1)),
     ];
   });
@@ -98,13 +128,20 @@ function modelCard(model) {
 
 /** @param {System} system */
 function deliveryCard({ broker, broker_connected, outbox }) {
-  const state = badge(broker_connected ? { text: "Connected", icon: "good", tone: "good" } : { text: "Not connected", icon: "bad", tone: "bad" });
+  const state = badge(
+    broker_connected
+      ? { text: "Connected", icon: "good", tone: "good" }
+      : { text: "Not connected", icon: "bad", tone: "bad" },
+  );
   /** @type {[string, string][]} */
   const queues = Object.entries(outbox ?? {}).map(([destination, waiting]) => [
     `Outbox: ${destination.replace(/^mqtt$/, "MQTT").replace(/^webhook:/, "")}`,
     waiting > 0 ? `${count(waiting, "message")} waiting` : "Nothing waiting",
   ]);
-  return card("Alerts", facts([["MQTT broker", broker === "embedded" ? "Built in" : broker], ["State", state], ...queues]));
+  return card(
+    "Alerts",
+    facts([["MQTT broker", broker === "embedded" ? "Built in" : broker], ["State", state], ...queues]),
+  );
 }
 
 /** @param {System} system */

@@ -62,10 +62,15 @@ export const loading = (text = "Loading…") => h("div", { class: "blank", role:
  * @param {unknown} error
  * @param {() => unknown} retry
  */
-export const failure = (title, error, retry) => blank("warning", title, reason(error), button("Try again", "refresh", retry));
+export const failure = (title, error, retry) =>
+  blank("warning", title, reason(error), button("Try again", "refresh", retry));
 
 export function noCameras() {
-  return blank("camera", "No cameras yet", "Whoever installs hivis adds each as a [[camera]] in its configuration file.");
+  return blank(
+    "camera",
+    "No cameras yet",
+    "Whoever installs hivis adds each as a [[camera]] in its configuration file.",
+  );
 }
 
 /**
@@ -79,7 +84,8 @@ export const card = (title, ...content) => h("section", "card padded", h("h2", "
  * @param {HTMLElement} control
  * @param {string} [help]
  */
-export const field = (label, control, help) => h("label", "field", h("span", "", label), control, help && h("small", "", help));
+export const field = (label, control, help) =>
+  h("label", "field", h("span", "", label), control, help && h("small", "", help));
 
 /**
  * Adds the value to the choices if it is not among them, as when an address names a camera that is gone.
@@ -95,7 +101,11 @@ export function setChoices(select, choices, value = "") {
 
 /** @param {([string, Child] | false)[]} rows those without a value are left out */
 export function facts(rows) {
-  return h("dl", "facts", ...rows.map((row) => row && row[1] && h("div", "", h("dt", "", row[0]), h("dd", "", row[1]))));
+  return h(
+    "dl",
+    "facts",
+    ...rows.map((row) => row && row[1] && h("div", "", h("dt", "", row[0]), h("dd", "", row[1]))),
+  );
 }
 
 /**
@@ -107,7 +117,12 @@ export function facts(rows) {
 export function table(caption, columns, rows) {
   const head = h("tr", "", ...columns.map((column) => h("th", { scope: "col" }, column)));
   const body = rows.map(([first, ...cells]) =>
-    h("tr", "", h("th", { scope: "row" }, first), ...cells.map((cell, i) => h("td", { "data-label": columns[i + 1] }, cell))),
+    h(
+      "tr",
+      "",
+      h("th", { scope: "row" }, first),
+      ...cells.map((cell, i) => h("td", { "data-label": columns[i + 1] }, cell)),
+    ),
   );
   const whole = h("table", "", h("caption", "unseen", caption), h("thead", "", head), h("tbody", "", body));
   return h("div", "table", whole);
@@ -139,7 +154,12 @@ export function toast(symbol, text, href) {
  */
 export function confirmed(question, consequence, yes) {
   const dialog = h("dialog", { "aria-label": question }, h("h2", "", question), h("p", "", consequence));
-  dialog.append(actions(button("Cancel", null, () => dialog.close()), button(yes, null, () => dialog.close("yes"), "danger")));
+  dialog.append(
+    actions(
+      button("Cancel", null, () => dialog.close()),
+      button(yes, null, () => dialog.close("yes"), "danger"),
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

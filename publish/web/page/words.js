@@ -49,6 +49,11 @@ const FAULTS = {
   storage: ["Trouble with storage", "Alerts go on, but records or evidence may be lost."],
   webhook_failing: ["A webhook is failing", "Its alerts wait, and are tried again."],
   evidence_failed: ["Evidence was not saved", "Some incidents lack a picture or a clip."],
+  zones_unread: ["The drawn zones cannot be read", "Only the configuration file's zones are in force."],
+  reload_failed: ["The new configuration was refused", "The earlier one is still running."],
+  restart_needed: ["A restart is needed", "Some changed settings do not apply until then."],
+  stalled: ["Analysis is stuck", "Nobody is being detected. A service restarts by itself."],
+  access: ["Trouble with access", "People may be unable to log in or connect."],
 };
 
 /** @param {string} code */

@@ -37,10 +37,32 @@ function drawingTools(editor) {
   return [
     h("p", { id: "drawing-help" }, pointer, h("small", "", keys)),
     actions(
-      corners.length === 0 && button("Start with a rectangle", "zone", tool(() => editor.set(RECTANGLE))),
-      open && corners.length >= 3 && button("Finish the outline", "tick", tool(() => editor.finish())),
-      open && corners.length > 0 && button("Undo", null, tool(() => editor.remove(-1))),
-      corners.length > 0 && button("Start again", null, tool(() => editor.set([]))),
+      corners.length === 0 &&
+        button(
+          "Start with a rectangle",
+          "zone",
+          tool(() => editor.set(RECTANGLE)),
+        ),
+      open &&
+        corners.length >= 3 &&
+        button(
+          "Finish the outline",
+          "tick",
+          tool(() => editor.finish()),
+        ),
+      open &&
+        corners.length > 0 &&
+        button(
+          "Undo",
+          null,
+          tool(() => editor.remove(-1)),
+        ),
+      corners.length > 0 &&
+        button(
+          "Start again",
+          null,
+          tool(() => editor.set([])),
+        ),
     ),
   ];
 }
@@ -56,27 +78,48 @@ export function zoneForm(zone, others, changed) {
   editor.set(zone.polygon ?? []);
   editor.setRule(zone.rule);
 
-  const name = h("input", { name: "name", value: zone.name, required: true, maxlength: 64, placeholder: "loading-bay", autocomplete: "off", autocapitalize: "none" });
+  const name = h("input", {
+    name: "name",
+    value: zone.name,
+    required: true,
+    maxlength: 64,
+    placeholder: "loading-bay",
+    autocomplete: "off",
+    autocapitalize: "none",
+  });
   name.oninput = () => {
     const caret = name.selectionStart;
     name.value = name.value.replaceAll(" ", "-");
     name.setSelectionRange(caret, caret);
     const taken = others.some((other) => other.name.toLowerCase() === name.value.toLowerCase());
     const safe = /^[A-Za-z0-9][\w.-]*$/.test(name.value);
-    name.setCustomValidity(taken ? "This camera already has a zone of that name." : safe ? "" : "Use the letters A to Z, digits and dashes.");
+    name.setCustomValidity(
+      taken ? "This camera already has a zone of that name." : safe ? "" : "Use the letters A to Z, digits and dashes.",
+    );
   };
   const rules = Object.entries(RULES).map(([value, { text, help }]) => {
-    const radio = h("input", { type: "radio", name: "rule", value, checked: value === zone.rule, onchange: () => editor.setRule(value) });
+    const radio = h("input", {
+      type: "radio",
+      name: "rule",
+      value,
+      checked: value === zone.rule,
+      onchange: () => editor.setRule(value),
+    });
     return h("label", "option", radio, h("span", "", text, h("small", "", help)));
   });
   /** @type {(key: "dwell" | "cooldown", max: number) => HTMLInputElement} */
-  const seconds = (key, max) => h("input", { type: "number", name: key, value: zone[key], min: 0, max, step: "any", placeholder: "As the camera" });
+  const seconds = (key, max) =>
+    h("input", { type: "number", name: key, value: zone[key], min: 0, max, step: "any", placeholder: "As the camera" });
   const [dwell, cooldown] = [seconds("dwell", 3600), seconds("cooldown", 86400)];
   const schedule = scheduleEditor(zone.schedule ?? []);
   const timeZone = h("select", { name: "time_zone" });
   /** @type {[string, string][]} */
   const zoneNames = Intl.supportedValuesOf("timeZone").map((known) => [known, known]);
-  setChoices(timeZone, [["", `The site's${daemon.system?.time_zone ? ` (${daemon.system.time_zone})` : ""}`], ...zoneNames], zone.time_zone);
+  setChoices(
+    timeZone,
+    [["", `The site's${daemon.system?.time_zone ? ` (${daemon.system.time_zone})` : ""}`], ...zoneNames],
+    zone.time_zone,
+  );
   schedule.element.append(field("Time zone", timeZone));
   const trial = h("input", { type: "checkbox", name: "trial", checked: zone.trial });
   const problem = h("p", { class: "problem", role: "alert" });
@@ -124,7 +167,9 @@ export function zoneForm(zone, others, changed) {
   }
 
   async function remove() {
-    if (await confirmed(`Delete ${zone.name}?`, "Its rule stops at once. Its incidents and figures are kept.", "Delete")) {
+    if (
+      await confirmed(`Delete ${zone.name}?`, "Its rule stops at once. Its incidents and figures are kept.", "Delete")
+    ) {
       attempt(() => send("DELETE", path("zones", zone.camera, zone.name)), "Not deleted.", `${zone.name} is deleted.`);
     }
   }
@@ -136,8 +181,19 @@ export function zoneForm(zone, others, changed) {
     h("h2", "", zone.name ? `Edit ${zone.name}` : "New zone"),
     field("Name", name),
     h("fieldset", "", h("legend", "", "Rule"), rules),
-    first && h("p", "note", icon("warning"), "Today the whole view needs a vest. With a vest or keep-out zone, only the zones are watched."),
-    h("div", "pair", field("Dwell (seconds)", dwell, "How long before it alerts"), field("Cooldown (seconds)", cooldown, "The pause after an alert")),
+    first &&
+      h(
+        "p",
+        "note",
+        icon("warning"),
+        "Today the whole view needs a vest. With a vest or keep-out zone, only the zones are watched.",
+      ),
+    h(
+      "div",
+      "pair",
+      field("Dwell (seconds)", dwell, "How long before it alerts"),
+      field("Cooldown (seconds)", cooldown, "Before the same person alerts again"),
+    ),
     schedule.element,
     h("label", "option", trial, h("span", "", "On trial", h("small", "", "Records incidents, and alerts nobody."))),
     problem,

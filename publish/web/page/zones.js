@@ -7,7 +7,19 @@ import { duration } from "./format.js";
 import { icon } from "./icons.js";
 import { layer, outline, place } from "./polygon.js";
 import { link } from "./route.js";
-import { actions, blank, button, downloadButton, facts, failure, field, heading, loading, noCameras, setChoices } from "./widgets.js";
+import {
+  actions,
+  blank,
+  button,
+  downloadButton,
+  facts,
+  failure,
+  field,
+  heading,
+  loading,
+  noCameras,
+  setChoices,
+} from "./widgets.js";
 import { RULES, term } from "./words.js";
 import { zoneForm } from "./zone-form.js";
 
@@ -24,14 +36,31 @@ export function zoneList(all, camera) {
   const lines = zones.map((zone) => {
     const rule = term(RULES, zone.rule);
     const about = [rule.text, !zone.polygon && "whole view", ...(zone.schedule ?? [])].filter(Boolean).join(" · ");
-    const tags = [zone.trial && h("span", "tag", "Trial"), zone.source === "file" && h("span", "tag", icon("lock"), "File")];
+    const tags = [
+      zone.trial && h("span", "tag", "Trial"),
+      zone.source === "file" && h("span", "tag", icon("lock"), "File"),
+    ];
     const text = h("span", "", h("strong", "", zone.name, tags), h("small", "", about));
-    return h("li", "", h("a", { class: "zone-line", href: link("zones", camera, { zone: zone.name }) }, h("span", rule.tone, icon(rule.icon)), text));
+    return h(
+      "li",
+      "",
+      h(
+        "a",
+        { class: "zone-line", href: link("zones", camera, { zone: zone.name }) },
+        h("span", rule.tone, icon(rule.icon)),
+        text,
+      ),
+    );
   });
   const whole = zones.every(({ rule }) => rule === "ignore");
   return [
     lines.length > 0 && h("ul", "zone-lines", lines),
-    whole && h("p", "quiet", `${lines.length > 0 ? "The rest of the" : "There are no zones, so the whole"} view needs a vest.`),
+    whole &&
+      h(
+        "p",
+        "quiet",
+        `${lines.length > 0 ? "The rest of the" : "There are no zones, so the whole"} view needs a vest.`,
+      ),
   ];
 }
 
@@ -39,7 +68,10 @@ export function zoneList(all, camera) {
 function zoneFacts(zone) {
   /** @param {number | undefined} seconds */
   const time = (seconds) => (seconds === undefined ? "As the camera" : duration(seconds));
-  const why = zone.source === "file" ? "This zone comes from the configuration file, and is changed there." : "Only an admin can change zones.";
+  const why =
+    zone.source === "file"
+      ? "This zone comes from the configuration file, and is changed there."
+      : "Only an admin can change zones.";
   return [
     h("h2", "", zone.name),
     h("p", "note", icon("lock"), why),
@@ -62,7 +94,12 @@ function zoneFacts(zone) {
  */
 function outlines(zones, chosen) {
   const shapes = layer();
-  fill(shapes, ...zones.map((zone) => outline(zone.polygon, `${zone.rule} ${zone === chosen ? "chosen" : zone.polygon ? "" : "whole"}`)));
+  fill(
+    shapes,
+    ...zones.map((zone) =>
+      outline(zone.polygon, `${zone.rule} ${zone === chosen ? "chosen" : zone.polygon ? "" : "whole"}`),
+    ),
+  );
   const labels = zones.flatMap(({ name, rule, polygon }) => {
     if (!polygon) return [];
     const centre = [0, 1].map((axis) => polygon.reduce((sum, corner) => sum + corner[axis], 0) / polygon.length);
@@ -77,11 +114,23 @@ function outlines(zones, chosen) {
  * @param {string} name
  */
 async function showStill(stage, name) {
-  const image = h("img", { alt: `The view of ${name}`, draggable: "false", src: `video/${encodeURIComponent(name)}/picture.jpg?width=1280#${Date.now()}` });
-  const loaded = await image.decode().then(() => true, () => false);
+  const image = h("img", {
+    alt: `The view of ${name}`,
+    draggable: "false",
+    src: `video/${encodeURIComponent(name)}/picture.jpg?width=1280#${Date.now()}`,
+  });
+  const loaded = await image.decode().then(
+    () => true,
+    () => false,
+  );
   if (stage.dataset.camera !== name) return;
   const camera = daemon.cameras.find((known) => known.name === name);
-  const why = camera?.video === false ? "This camera is set to give out none." : camera?.online ? "None has come yet." : "The camera is offline.";
+  const why =
+    camera?.video === false
+      ? "This camera is set to give out none."
+      : camera?.online
+        ? "None has come yet."
+        : "The camera is offline.";
   stage.firstElementChild?.replaceWith(loaded ? image : blank("offline", "No picture", why));
 }
 
@@ -99,11 +148,19 @@ export function showZones(root, route, signal) {
     location.hash = link("zones", picker.value);
     picker.value = camera; // until the address is followed, which unsaved changes may stop
   };
-  const [drawn, below, panel] = [h("div", "drawn"), h("div"), h("section", { class: "card padded panel", tabindex: -1 })];
+  const [drawn, below, panel] = [
+    h("div", "drawn"),
+    h("div"),
+    h("section", { class: "card padded panel", tabindex: -1 }),
+  ];
   const stage = h("div", "stage", h("div"), drawn);
   const toml = downloadButton("Export as TOML", () => path("zones.toml"));
   toml.title = "The zones that were drawn here, for the configuration file";
-  fill(root, heading("Zones", actions(field("Camera", picker), toml)), h("div", "zones", h("div", "card canvas", stage, below), panel));
+  fill(
+    root,
+    heading("Zones", actions(field("Camera", picker), toml)),
+    h("div", "zones", h("div", "card canvas", stage, below), panel),
+  );
 
   function draw() {
     if (!all) return;
@@ -117,9 +174,16 @@ export function showZones(root, route, signal) {
     fill(drawn, outlines(form ? others : zones, chosen), form?.editor);
     drawn.classList.toggle("focused", Boolean(form || chosen));
     fill(below, form?.tools);
-    const add = isAdmin() ? actions(button("Draw a zone", "plus", link("zones", camera, { new: "1" }), "primary")) : h("p", "note", icon("lock"), "Only an admin can change zones.");
+    const add = isAdmin()
+      ? actions(button("Draw a zone", "plus", link("zones", camera, { new: "1" }), "primary"))
+      : h("p", "note", icon("lock"), "Only an admin can change zones.");
     if (!known) fill(panel, blank("offline", `There is no camera called ${camera}`, ""));
-    else fill(panel, form?.element ?? (chosen ? zoneFacts(chosen) : [h("h2", "", `Zones of ${camera}`), ...zoneList(all, camera), add]));
+    else
+      fill(
+        panel,
+        form?.element ??
+          (chosen ? zoneFacts(chosen) : [h("h2", "", `Zones of ${camera}`), ...zoneList(all, camera), add]),
+      );
     if (hadFocus) (form?.editor ?? panel).focus();
   }
 
@@ -149,7 +213,11 @@ export function showZones(root, route, signal) {
   function go(to) {
     route = to;
     camera = to.subject || (daemon.cameras.at(0)?.name ?? "");
-    setChoices(picker, daemon.cameras.map(({ name }) => [name, name]), camera);
+    setChoices(
+      picker,
+      daemon.cameras.map(({ name }) => [name, name]),
+      camera,
+    );
     if (stage.dataset.camera !== camera) {
       stage.dataset.camera = camera;
       stage.firstElementChild?.replaceWith(loading());

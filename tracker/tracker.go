@@ -41,7 +41,7 @@ type Tracker struct {
 	lastID  int
 
 	started       bool
-	now           time.Duration
+	now, interval time.Duration
 	width, height int
 }
 
@@ -74,7 +74,7 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 	if !t.started || elapsed < 0 || width != t.width || height != t.height {
 		t.tracks, elapsed = nil, slowFrames // another picture altogether
 	}
-	t.started, t.now, t.width, t.height = true, at, width, height
+	t.started, t.now, t.interval, t.width, t.height = true, at, elapsed, width, height
 	t.tracks = slices.DeleteFunc(t.tracks, func(k *track) bool {
 		// Whatever the frame rate, a track that was in the last frame gets a chance in this one.
 		missed := at - elapsed - k.seen
@@ -195,7 +195,7 @@ func (t *Tracker) Due() (ids []int, boxes []vision.Box) {
 	all := boxesOf(visible)
 	for i, k := range visible {
 		// A crop with both of them in it would pass one's verdict to the other.
-		if !k.touching && k.vest.due(t.now) && Judgeable(all, i, t.width, t.height, t.options.MinHeight) {
+		if !k.touching && k.vest.due(t.now, t.interval) && Judgeable(all, i, t.width, t.height, t.options.MinHeight) {
 			ids, boxes = append(ids, k.id), append(boxes, k.last.Box)
 		}
 	}

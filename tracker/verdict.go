@@ -8,14 +8,16 @@ import (
 )
 
 const (
-	memory    = 1500 * time.Millisecond // a look's weight falls by e in this time
-	recheck   = 500 * time.Millisecond  // between looks at a settled track
-	forget    = 4 * time.Second         // a verdict that no look has renewed
-	leastLook = 3                       // looks before a first verdict
-	fewLooks  = 4                       // however far apart they are, no one look outweighs this many
+	memory      = 1500 * time.Millisecond // a look's weight falls by e in this time
+	recheck     = 500 * time.Millisecond  // between looks at a settled track
+	firmRecheck = 900 * time.Millisecond  // and at one that is beyond doubt
+	forget      = 4 * time.Second         // a verdict that no look has renewed
+	leastLook   = 3                       // looks before a first verdict
+	fewLooks    = 4                       // however far apart they are, no one look outweighs this many
 
 	settleAt = 0.7  // the mean chance that makes a verdict
 	holdAt   = 0.45 // and that keeps it
+	firmAt   = 0.9  // and that puts it beyond doubt
 	sureAt   = 0.65 // the chance that makes a verdict of a single look
 )
 
@@ -31,13 +33,16 @@ type evidence struct {
 	labels       vision.Labels
 }
 
-func (e *evidence) due(now time.Duration) bool {
-	return e.looks == 0 || e.crossed || (e.doubted && e.looks < 25) || now-e.last >= e.pause()
+func (e *evidence) due(now, frameInterval time.Duration) bool {
+	return e.looks == 0 || e.crossed || (e.doubted && e.looks < 25) || now-e.last >= e.pause(frameInterval)
 }
 
 // pause is short while a verdict is in doubt. A track that never settles is not worth a look in every frame.
-func (e *evidence) pause() time.Duration {
+func (e *evidence) pause(frameInterval time.Duration) time.Duration {
 	switch {
+	// At a low rate, a change takes so long to settle that it must be noticed early.
+	case !e.doubted && max(e.vest, e.noVest) >= firmAt && frameInterval < recheck/2:
+		return firmRecheck
 	case !e.doubted:
 		return recheck
 	case e.verdict == vision.Unknown:

@@ -77,7 +77,7 @@ func TestAVestTakenOffShowsWithinThreeSeconds(t *testing.T) {
 }
 
 func TestRechecksGoOnAndStayCheap(t *testing.T) {
-	for look, want := range map[*vision.Look]int{&vest: 120, {Vest: 0.5, NoVest: 0.5}: 240} {
+	for look, want := range map[*vision.Look]int{&vest: 64, {Vest: 0.8, NoVest: 0.2}: 120, {Vest: 0.5, NoVest: 0.5}: 240} {
 		tracks, lastMinute := newTracker(), 0
 		for frame := range 16 * 3600 {
 			if _, looks := watch(tracks, float64(frame)/16, *look, standing); frame >= 16*3540 {

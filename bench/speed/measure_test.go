@@ -13,7 +13,7 @@ import (
 	"hivis/internal/testkit"
 )
 
-// warmUp is longer than a clip's lead, so that each camera's memory has filled.
+// warmUp lets each camera's run-up for clips fill.
 const warmUp = 12 * time.Second
 
 // figures are one side's, over one window of time.

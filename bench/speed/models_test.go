@@ -20,7 +20,7 @@ import (
 )
 
 func loader(b *testing.B) engine.Loader {
-	settings := testkit.Must(config.Load(testkit.File(b, "hivis.toml", modelKeys(b, wideInput))))
+	settings := testkit.Must(config.Load(testkit.File(b, "hivis.toml", modelKeys(b, wideInput, 1))))
 	settings.ONNXRuntime, settings.DataDir = testkit.Library(b), testkit.Path("share/bench/data") // which keeps TensorRT's engines
 	return engine.Loader{Config: settings, Log: slog.New(slog.DiscardHandler)}
 }
@@ -155,7 +155,7 @@ func (m *benchmark) gpu(b *testing.B) {
 	for _, provider := range []string{onnx.CUDA, onnx.TensorRT} {
 		for _, batch := range []int{1, 8, 32} {
 			settings := l.Config.Detector
-			settings.Provider, settings.MaxBatchSize = provider, batch
+			settings.Provider, settings.MaxBatchSize, settings.Instances = provider, batch, 1
 			detector, err := l.Detector(b.Context(), settings)
 			if err != nil {
 				b.Error(err)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"hivis/internal/payload"
@@ -24,16 +25,28 @@ type side struct {
 	batches func(model string) map[int]int
 }
 
-func modelKeys(b *testing.B, input string) string {
-	return fmt.Sprintf("data_dir = %q\n[detector]\nmodel = %q\ninput_size = %q\nprovider = \"cpu\"\n[classifier]\nprovider = \"cpu\"\n",
-		b.TempDir(), detectorPath(b), input)
+// modelKeys are those that docs/performance.md advises for a CPU. The peer's server batches up to 8, as is usual.
+func modelKeys(b *testing.B, input string, batch int) string {
+	return fmt.Sprintf(`data_dir = %q
+[detector]
+model = %q
+input_size = %q
+provider = "cpu"
+threads = 1
+instances = %d
+max_batch_size = %d
+[classifier]
+provider = "cpu"
+threads = 1
+max_batch_size = 8
+`, b.TempDir(), detectorPath(b), input, min(runtime.NumCPU(), 32), batch)
 }
 
-// startHivis leaves every key at its default but the detector's. The camera keys are added to each camera.
+// startHivis leaves the rules and the evidence at their defaults. The keys are added to each camera.
 func startHivis(cameraKeys string) func(*testing.B, *site) side {
 	return func(b *testing.B, s *site) side {
 		address := testkit.FreeAddress(b)
-		settings := modelKeys(b, wideInput) + fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
+		settings := modelKeys(b, wideInput, 1) + fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
 		for _, c := range s.cameras {
 			settings += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\ndecoder = \"software\"\n%s\n", c.name, c.url, cameraKeys)
 		}
@@ -55,11 +68,11 @@ func startHivis(cameraKeys string) func(*testing.B, *site) side {
 	}
 }
 
-// startPeer serves hivis's own models, with the same batching settings.
+// startPeer serves hivis's own models.
 func startPeer(input string) func(*testing.B, *site) side {
 	return func(b *testing.B, s *site) side {
 		repository, address, grpc := filepath.Join(b.TempDir(), "models"), testkit.FreeAddress(b), testkit.FreeAddress(b)
-		export := exec.Command(testkit.Built(b, "bin/hivis"), "models", "export-triton", repository, "-c", testkit.File(b, "hivis.toml", modelKeys(b, input)))
+		export := exec.Command(testkit.Built(b, "bin/hivis"), "models", "export-triton", repository, "-c", testkit.File(b, "hivis.toml", modelKeys(b, input, 8)))
 		if output, err := export.CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}

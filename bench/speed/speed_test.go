@@ -131,8 +131,8 @@ func (m *benchmark) quiet(b *testing.B) {
 
 func (m *benchmark) many(b *testing.B) {
 	// A low rate, so that a small box carries forty.
-	few := run(b, "4", "small", 4, *window, startHivis("fps = 0.5"))
-	many := run(b, "40", "small", 40, *window, startHivis("fps = 0.5"))
+	few := run(b, "4", "small", 4, *window, startHivis("fps = 0.2"))
+	many := run(b, "40", "small", 40, *window, startHivis("fps = 0.2"))
 	m.table("Small streams")
 	m.row("hivis", few)
 	m.row("hivis", many)

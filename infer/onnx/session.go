@@ -58,6 +58,10 @@ func (plan sessionPlan) configure(options *ort.SessionOptions) error {
 		options.SetMemPattern(false),
 		options.SetLogSeverityLevel(ort.LoggingLevelFatal),
 	)
+	if err == nil && plan.cuda == nil && runtime.GOARCH == "amd64" {
+		// The fused SiLU cannot take the convolutions' blocked layout, and converting around it costs more than it saves.
+		err = options.AddSessionConfigEntry("optimization.disable_specified_optimizers", "QuickGeluFusion")
+	}
 	if err == nil && plan.data != nil && plan.path != "" {
 		err = options.AddSessionConfigEntry("session.model_external_initializers_file_folder_path", filepath.Dir(plan.path))
 	}

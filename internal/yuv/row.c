@@ -37,3 +37,25 @@ VECTORISED void hv_sample_row(float *restrict red, float *restrict green, float 
 		blue[i] = clamp(y + c.blue_u * u) * c.gain[2] + c.offset[2];
 	}
 }
+
+INLINE uint8_t to_byte(float v) {
+	int rounded = (int)(v + 0.5f);
+	return rounded < 0 ? 0 : rounded > 255 ? 255 : rounded;
+}
+
+VECTORISED void hv_recolour(uint8_t *pixels, int width, int height, hv_change c, float *restrict shifts) {
+	int64_t columns = (width + 1) / 2, rows = (height + 1) / 2;
+	for (int64_t row = 0; row < rows; row++) {
+		uint8_t *restrict u = pixels + (int64_t)width * height + row * columns, *restrict v = u + rows * columns;
+		for (int64_t i = 0; i < columns; i++) {
+			float blue = u[i] - 128, red = v[i] - 128;
+			shifts[2 * i] = shifts[2 * i + 1] = c.y_offset + c.y_u * blue + c.y_v * red;
+			u[i] = to_byte(128 + c.u_u * blue + c.u_v * red);
+			v[i] = to_byte(128 + c.v_u * blue + c.v_v * red);
+		}
+		for (int64_t y = 2 * row; y < 2 * row + 2 && y < height; y++) {
+			uint8_t *restrict luma = pixels + y * width;
+			for (int x = 0; x < width; x++) luma[x] = to_byte(luma[x] * c.y + shifts[x]);
+		}
+	}
+}

@@ -16,3 +16,11 @@ typedef struct {
 // near and weight hold count taps for luma, then count for chroma, each rising. blend has room for luma_width + 1.
 void hv_sample_row(float *red, float *green, float *blue, int count, const uint8_t *pixels, hv_row row, hv_colours colours,
                    const int32_t *near, const float *weight, float *blend);
+
+// Each new component as a sum of the old ones, with U and V taken from their middle.
+typedef struct {
+	float y, y_offset, y_u, y_v, u_u, u_v, v_u, v_v;
+} hv_change;
+
+// shifts has room for the width, rounded up to even.
+void hv_recolour(uint8_t *pixels, int width, int height, hv_change change, float *shifts);

@@ -1,4 +1,4 @@
-// Package yuv scales, converts and normalises part of a frame in one pass, a row at a time, in vectorised C.
+// Package yuv does the work that touches every pixel, in vectorised C: preparing a model's input, and changing a frame's colours.
 package yuv
 
 // #cgo CFLAGS: -O3
@@ -13,7 +13,7 @@ import (
 	"hivis/vision"
 )
 
-// Sampler samples bilinearly. Its zero value is ready, and it reuses its memory from one picture to the next.
+// Sampler scales, converts and normalises part of a frame in one pass, bilinearly. Its zero value is ready, and it reuses its memory from one picture to the next.
 type Sampler struct {
 	// A colour from 0 to 255 comes out as colour*Gain + Offset. They are for red, green and blue.
 	Gain, Offset [3]float32
@@ -80,10 +80,7 @@ func rowsAt(position float32, plane, width, height int) (starts [2]C.int64_t, do
 }
 
 func coloursOf(frame *vision.Frame) C.hv_colours {
-	red, blue := C.float(0.299), C.float(0.114)
-	if frame.BT709 {
-		red, blue = 0.2126, 0.0722
-	}
+	red, blue := lumaWeights(frame.BT709)
 	c, chroma := C.hv_colours{black: 16, luma: 255.0 / 219}, C.float(255.0/224)
 	if frame.FullRange {
 		c.black, c.luma, chroma = 0, 1, 1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/eval"
+	"hivis/internal/zones"
 )
 
 type analyzeCommand struct {
@@ -41,7 +43,11 @@ func (c analyzeCommand) Run(t terminal) error {
 	if err != nil {
 		return err
 	}
-	camera, err := c.cameraIn(loader.Config.Cameras)
+	cameras, err := zones.Join(filepath.Join(loader.Config.DataDir, zones.FileName), loader.Config.Cameras)
+	if err != nil && len(cameras) > 0 && (c.Incidents || c.Camera != "") {
+		loader.Log.Warn("the zones drawn on the page are left out", "error", err)
+	}
+	camera, err := c.cameraIn(cameras)
 	if err != nil {
 		return err
 	}

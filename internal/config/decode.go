@@ -79,6 +79,8 @@ func (l *loader) checkRange(at key, number float64, bounds, unit string) bool {
 func (l *loader) decodeList(at key, value any, into reflect.Value, bounds string) {
 	list, isList := listOf(value)
 	switch {
+	case !isList && reflect.PointerTo(into.Type().Elem()).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		l.refuse(at, `must be a list in [brackets], as in ["text"], not %s`, kindOf(value))
 	case !isList && into.Type().Elem().Kind() == reflect.Struct:
 		l.refuse(at, "must be written [[%s]], with double brackets, once for each", at)
 	case !isList:
@@ -154,6 +156,8 @@ func advise(name string, known []string) string {
 
 func kindOf(value any) string {
 	switch value.(type) {
+	case nil: // only JSON has it
+		return "null"
 	case string:
 		return "text"
 	case int64, float64:

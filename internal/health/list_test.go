@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"hivis/internal/testkit"
 )
 
 func TestAFaultAndItsRecoveryAreLoggedOnce(t *testing.T) {
@@ -54,5 +58,50 @@ func TestTheStatusIsTheWorstFaultAndChangesAreSignalled(t *testing.T) {
 		if report, _ := list.Report(); report.Status != step.status || changed != step.changed || report.Faults == nil {
 			t.Errorf("step %d gives %+v, changed %v", i, report, changed)
 		}
+	}
+}
+
+func TestAFlappingFaultIsSummedUpAndTheLogEndsOnTheTruth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		list := NewList(slog.New(slog.NewTextHandler(&log, nil)))
+		for second := range 3600 {
+			list.Set(CameraOffline, "gate", map[bool]error{true: errors.New("refused")}[second%2 == 0 && second < 3000])
+			list.CatchUp()
+			time.Sleep(time.Second)
+		}
+		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
+		if last := lines[len(lines)-1]; len(lines) != flapLines+10 || !strings.Contains(last, "recovered") || !strings.Contains(last, "changes=") {
+			t.Error(&log)
+		}
+		if text, raised := list.Last(CameraOffline, "gate"); text != "refused" || time.Since(raised) != 602*time.Second {
+			t.Errorf("the last was %q, %v ago", text, time.Since(raised))
+		}
+	})
+}
+
+func TestForgettingIsNoRecoveryAndSparesANamesake(t *testing.T) {
+	var log strings.Builder
+	list := NewList(slog.New(slog.NewTextHandler(&log, nil)))
+	list.Set(CameraOffline, "gate", errors.New("refused"))
+	list.Set(WebhookFailing, "gate", errors.New("refused"))
+	_, changed := list.Report()
+	list.Forget("gate", CameraOffline, CameraPicture)
+	<-changed
+	if report, _ := list.Report(); len(report.Faults) != 1 || report.Faults[0].Code != WebhookFailing || strings.Contains(log.String(), "recovered") {
+		t.Errorf("%+v\n%s", report, &log)
+	}
+}
+
+func TestTheManualExplainsEveryCode(t *testing.T) {
+	manual := string(testkit.Must(os.ReadFile(testkit.Path("docs/operations.md"))))
+	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(testkit.Must(os.ReadFile("health.go"))), -1)
+	for _, code := range codes {
+		if !strings.Contains(manual, "\n| `"+code[1]+"` |") {
+			t.Errorf("%s has no row", code[1])
+		}
+	}
+	if len(codes) == 0 {
+		t.Error("no codes were found")
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -148,5 +149,41 @@ func TestEveryStoredIncidentArrivesInOrderWhateverFails(t *testing.T) {
 			check(t, s.Close())
 			equal(t, "left in the outbox", open(t, o).outboxIsEmpty(), true)
 		})
+	}
+}
+
+func TestDestinationsChangeWhileIncidentsAreOnTheirWay(t *testing.T) {
+	o := options(t.TempDir())
+	o.Destinations = []string{"mqtt", "webhook:old"}
+	s := open(t, o)
+	s.Record(started("a"))
+	s.flush()
+	s.Record(started("b"))
+	committing := s.takeBatch()
+	check(t, transact(s.database.Load().writer, func(tx *sql.Tx) error { return s.writeBatch(tx, committing) }))
+	equal(t, "dropped", s.SetDestinations([]string{"mqtt", "webhook:new"}), map[string]int{"webhook:old": 1})
+	s.settle(committing)
+	s.Record(started("c"))
+	s.flush()
+	equal(t, "waiting", s.Stats().Outbox, map[string]int{"mqtt": 3, "webhook:new": 1})
+
+	o.Dir = crash(t, s)
+	equal(t, "left on disk for the old one", drain(t, open(t, o), "webhook:old"), []string{"a ended", "b ended", "c ended"})
+}
+
+func TestTheRevisionRisesWithEachChangeThatIsStored(t *testing.T) {
+	s := open(t, options(t.TempDir()))
+	for i, step := range []struct {
+		do   func()
+		rise int64
+	}{
+		{func() { s.Record(started("a")) }, 0}, {s.flush, 1}, {s.flush, 0},
+		{func() { check(t, s.SaveEvidence("a", incident.Snapshot, []byte("x"))) }, 1},
+		{func() { check(t, s.SetReview("a", Acknowledged, nil)) }, 1}, {func() { _ = s.SetReview("b", Acknowledged, nil) }, 0},
+		{func() { s.Record(ended("a")); s.flush() }, 1},
+	} {
+		before := s.Stats().Revision
+		step.do()
+		equal(t, fmt.Sprint("the rise at step ", i), s.Stats().Revision-before, step.rise)
 	}
 }

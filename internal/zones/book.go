@@ -53,7 +53,9 @@ func (b *Book) SetCameras(cameras []config.Camera) {
 	defer b.mu.Unlock()
 	b.cameras = cameras
 	if b.drawn == nil {
-		b.drawn, b.unread = read(b.path)
+		if b.drawn, b.unread = read(b.path); b.unread != nil {
+			b.unread = fmt.Errorf("the page's zones are not in force; mend or remove their file, then reload: %w", b.unread)
+		}
 		b.health.Set(health.ZonesUnread, "", b.unread)
 	}
 	for _, camera := range cameras {

@@ -30,12 +30,12 @@ func read(path string) (drawn, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return drawn{}, nil
 	}
-	var zones drawn
-	if err == nil {
-		zones, err = parse([]byte(text))
-	}
 	if err != nil {
-		return nil, fmt.Errorf("the page's zones are not in force; mend or remove %s, then reload: %w", path, err)
+		return nil, err
+	}
+	zones, err := parse([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return zones, nil
 }
@@ -67,18 +67,23 @@ func parse(data []byte) (drawn, error) {
 }
 
 func write(path string, zones drawn) error {
-	stored := file[item]{Format: fileFormat, Zones: []item{}}
-	for _, camera := range slices.Sorted(maps.Keys(zones)) {
-		stored.Zones = append(stored.Zones, itemsOf(camera, "", zones[camera])...)
-	}
-	data, err := json.Marshal(stored)
+	data, err := encode(zones)
 	if err != nil {
 		return err
 	}
 	return files.Write(path, append(data, '\n'))
 }
 
-// Join adds the page's zones in a file to their cameras, for a command that runs beside the daemon.
+func encode(zones drawn) ([]byte, error) {
+	stored := file[item]{Format: fileFormat, Zones: []item{}}
+	for _, camera := range slices.Sorted(maps.Keys(zones)) {
+		stored.Zones = append(stored.Zones, itemsOf(camera, "", zones[camera])...)
+	}
+	return json.Marshal(stored)
+}
+
+// Join adds the page's zones in a file to their cameras, for a command that runs beside the daemon. With an error, it
+// returns the cameras as they were.
 func Join(path string, cameras []config.Camera) ([]config.Camera, error) {
 	zones, err := read(path)
 	joined := make([]config.Camera, len(cameras))

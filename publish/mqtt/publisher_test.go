@@ -244,3 +244,27 @@ func TestOptions(t *testing.T) {
 		testkit.ErrorWith(t, err, cause)
 	}
 }
+
+func TestStateMovesToTheNextBrokerWithoutWhatWasForgotten(t *testing.T) {
+	first, second := testkit.FreeAddress(t), testkit.FreeAddress(t)
+	embedded(t, first)
+	embedded(t, second)
+	before, after := testbroker.Subscribe(t, "tcp://"+first), testbroker.Subscribe(t, "tcp://"+second)
+	p := start(t, Options{Broker: "tcp://" + first})
+	p.Result(resultWith(2))
+	p.Offline("gone")
+	before.Await(t, "hivis/edge/gone/state", "false")
+	p.Forget("hivis/edge/gone/state")
+	testkit.Eventually(t, "the topic to be cleared", func() bool { return before.Await(t, "hivis/edge/gone/state", "").Text == "" })
+
+	if p.Configure(Options{Broker: "ftp://" + second}) == nil || p.Configure(Options{Broker: "tcp://" + second}) != nil {
+		t.Fatal("the wrong options were taken")
+	}
+	p.stop()
+	testkit.Go(t, p.Run)
+	before.Await(t, state, `"online":false`)
+	after.Await(t, status, "online")
+	if after.Await(t, state, `"people":2`); len(after.All("hivis/edge/gone/state")) > 0 {
+		t.Error("what was forgotten came along")
+	}
+}

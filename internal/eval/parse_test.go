@@ -26,7 +26,7 @@ func TestLabelsAsSpreadsheetsSaveThem(t *testing.T) {
 
 func TestABadLabelsRowIsNamed(t *testing.T) {
 	for row, cause := range map[string]string{
-		"a.jpg,x,y,3,4,vest": `3: x1: "x"`, `a.jpg,1,2,"1,234",4,vest`: `3: x2: "1,234"`, "a.jpg,5,2,3,4,vest": "3: x2 and y2", "a.jpg,1,2,3,NaN": "3: y2",
+		"a.jpg,x,y,3,4,vest": `3: x1: "x"`, `a.jpg,1,2,"1,234",4,vest`: `3: x2: "1,234" could be thousands`, "a.jpg,5,2,3,4,vest": "3: x2 and y2", "a.jpg,1,2,3,NaN": "3: y2",
 		"../a.jpg,1,2,3,4,vest": "3: file", "a.jpg,1,2,3,4,helmet": "3: label", "a.jpg,1,5,2,3,4,vest": "3: it has 7 cells", `"a.jpg`: "3: ", "": "no rows",
 	} {
 		_, err := parseTable(header + "\n" + row)
@@ -37,7 +37,8 @@ func TestABadLabelsRowIsNamed(t *testing.T) {
 func TestDetectionsWithAnySeparator(t *testing.T) {
 	want := map[int][]vision.Detection{2: {{Box: vision.Box{X1: 1.5, Y1: 2, X2: 11.5, Y2: 22}, Score: 0.5}}}
 	for _, text := range []string{
-		"2,-1,1.5,2,10,20,0.5,-1,-1,-1\n\n", "2;-1;1,5;2;10;20;0,5", "2\t-1\t1.5\t2\t10\t20\t.5", "2  -1 1.5 2 10 20 0.5", `"2.0", "-1", 1.5, 2, 10, 20, 5e-1`,
+		"2,-1,1.5,2,10,20,0.5,-1,-1,-1\n\n", "2;-1;1,5;2;10;20;0,5", "2;-1;1,500;2,000;10,000;20,000;0,500",
+		"2\t-1\t1.5\t2\t10\t20\t.5", "2  -1 1.5 2 10 20 0.5", `"2.0", "-1", 1.5, 2, 10, 20, 5e-1`,
 	} {
 		if got, last, err := parseDetections(text); !reflect.DeepEqual(got, want) || last != 2 {
 			t.Errorf("%q gives %v, %v", text, got, err)
@@ -47,6 +48,15 @@ func TestDetectionsWithAnySeparator(t *testing.T) {
 		_, _, err := parseDetections(text)
 		testkit.ErrorWith(t, err, cause)
 	}
+}
+
+func TestSequenceInfoAsPeopleTypeIt(t *testing.T) {
+	info, err := readInfo(testkit.File(t, "seqinfo.ini", "\ufeff[Sequence]\r\n;frameRate=1\r\nFrameRate = \"29,97\"\r\nimWidth=640 ; pixels\r\n imHeight: 480"))
+	if want := map[string]float64{"framerate": 29.97, "imwidth": 640, "imheight": 480}; !reflect.DeepEqual(info, want) {
+		t.Errorf("got %v, %v", info, err)
+	}
+	_, err = readInfo(testkit.File(t, "seqinfo.ini", "frameRate=25\nimWidth=640px"))
+	testkit.ErrorWith(t, err, `seqinfo.ini:2: imWidth: "640px"`)
 }
 
 func FuzzLabels(f *testing.F) {

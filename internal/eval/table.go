@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,7 +114,7 @@ func (t *table) parseRow(cells []string) (row, error) {
 	}
 	for i, corner := range []*float32{&r.box.X1, &r.box.Y1, &r.box.X2, &r.box.Y2} {
 		name := neededColumns()[1+i]
-		value, err := parseNumber(cell(name))
+		value, err := parseNumber(cell(name), cell("x1"), cell("y1"), cell("x2"), cell("y2"))
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", name, err)
 		}
@@ -129,13 +130,15 @@ func (t *table) parseRow(cells []string) (row, error) {
 	return r, nil
 }
 
-// parseNumber takes a decimal comma too, unless it could be a thousands separator.
-func parseNumber(text string) (float64, error) {
-	plain := strings.TrimSpace(text)
-	if whole, fraction, found := strings.Cut(plain, ","); found && len(fraction) != 3 {
-		plain = whole + "." + fraction
+var mayBeThousands = regexp.MustCompile(`^\s*-?[1-9]\d{0,2},\d{3}\s*$`)
+
+// parseNumber takes a decimal comma too. One that could be a thousands separator needs a neighbour that could not.
+func parseNumber(text string, neighbours ...string) (float64, error) {
+	settles := func(other string) bool { return strings.Contains(other, ",") && !mayBeThousands.MatchString(other) }
+	if mayBeThousands.MatchString(text) && !slices.ContainsFunc(neighbours, settles) {
+		return 0, fmt.Errorf("%q could be thousands or a fraction; write it with a point, or with no separator", text)
 	}
-	value, err := strconv.ParseFloat(plain, 64)
+	value, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
 	if err != nil || !(math.Abs(value) < 1e9) {
 		return 0, fmt.Errorf("%q is not a plain number", text)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -61,17 +62,22 @@ func Tracks(folder, predictions string, minScore float32, stdout io.Writer) erro
 	return nil
 }
 
-// readInfo returns the numbers in seqinfo.ini, by their keys in lower case.
+var infoLine = regexp.MustCompile(`(?i)^\s*(frameRate|imWidth|imHeight)\s*[=:]([^;#]*)`)
+
+// readInfo returns the numbers in seqinfo.ini that the tracker needs, by their keys in lower case.
 func readInfo(path string) (map[string]float64, error) {
 	text, err := files.ReadText(path, 1<<20)
 	if err != nil {
 		return nil, err
 	}
 	info := map[string]float64{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(line, "=")
-		if number, err := parseNumber(value); err == nil {
-			info[strings.ToLower(strings.TrimSpace(key))] = number
+	for i, line := range strings.Split(text, "\n") {
+		match := infoLine.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
+		if info[strings.ToLower(match[1])], err = parseNumber(strings.Trim(match[2], " \t\"'")); err != nil {
+			return nil, fmt.Errorf("%s:%d: %s: %w", path, i+1, match[1], err)
 		}
 	}
 	if info["framerate"] < 0.01 {
@@ -92,7 +98,7 @@ func parseDetections(text string) (byFrame map[int][]vision.Detection, lastFrame
 		}
 		var v [7]float32
 		for c := range v {
-			number, err := parseNumber(cells[c])
+			number, err := parseNumber(cells[c], cells[:len(v)]...)
 			if err != nil {
 				return nil, 0, fmt.Errorf("%d: %w", i+1, err)
 			}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"os/exec"
 	"slices"
@@ -69,6 +70,13 @@ func (s *Subscriber) All(topic string) []Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.byTopic[topic])
+}
+
+// Topics returns those that have had a message, in order.
+func (s *Subscriber) Topics() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.byTopic))
 }
 
 // Await waits until a topic's latest message holds the text.

@@ -31,4 +31,4 @@ complaints=$(systemd-analyze verify --man=no "$staged/hivis.service" 2>&1 | grep
 [ -z "$complaints" ]
 systemd-analyze security --offline=true --threshold=30 "$staged/hivis.service" | tail -n 1 # in tenths
 
-lintian --allow-root --fail-on error,warning "$(DPKG_DEB_COMPRESSOR_TYPE=none scripts/deb.sh "$staged")"
+lintian --allow-root --fail-on error,warning "$(DPKG_DEB_COMPRESSOR_TYPE=gzip DPKG_DEB_COMPRESSOR_LEVEL=1 scripts/deb.sh "$staged")"

@@ -62,6 +62,9 @@ func (p *Process) Output() string {
 // PID is the program's process id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
+// Exited is closed once the program has ended.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
 // Wait returns the exit status, which is -1 if a signal ended the program.
 func (p *Process) Wait(t testing.TB) int {
 	t.Helper()

@@ -1,0 +1,104 @@
+//go:build soak
+
+package soak
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/pion/ice/v2"
+	"github.com/pion/webrtc/v3"
+
+	"hivis/internal/backoff"
+	"hivis/internal/payload"
+)
+
+// comeAndGo is one viewer after another. A camera that is down refuses its viewers, so it goes on until two have seen
+// video.
+func (s *site) comeAndGo(ctx context.Context, _ int, random *rand.Rand) error {
+	var failure error
+	served := 0
+	err := await(ctx, "viewers to get video", func() bool {
+		path := "/whep/" + cameraName(random.IntN(replaced)) + []string{"", "", "?annotated=1"}[random.IntN(3)]
+		var saw bool
+		if saw, failure = s.view(ctx, path, random); saw {
+			served++
+			s.endured.add("viewers")
+		}
+		return served == 2 || failure != nil
+	})
+	if err != nil {
+		return err
+	}
+	return failure
+}
+
+func (s *site) view(ctx context.Context, path string, random *rand.Rand) (sawVideo bool, err error) {
+	media, settings := &webrtc.MediaEngine{}, webrtc.SettingEngine{}
+	if err := media.RegisterDefaultCodecs(); err != nil {
+		return false, err
+	}
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetIPFilter(net.IP.IsLoopback)
+	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	peer, err := webrtc.NewAPI(webrtc.WithMediaEngine(media), webrtc.WithSettingEngine(settings)).NewPeerConnection(webrtc.Configuration{})
+	if err != nil {
+		return false, err
+	}
+	defer peer.Close()
+	var packets atomic.Int64
+	peer.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
+		for _, _, err := track.ReadRTP(); err == nil; _, _, err = track.ReadRTP() {
+			packets.Add(1)
+		}
+	})
+	if _, err := peer.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}); err != nil {
+		return false, err
+	}
+	offer, err := peer.CreateOffer(nil)
+	if err == nil {
+		err = peer.SetLocalDescription(offer)
+	}
+	if err != nil {
+		return false, err
+	}
+	status, header, answer := s.request("POST", path, "application/sdp", offer.SDP)
+	if status != http.StatusCreated {
+		return false, nil
+	}
+	manner := random.IntN(6)
+	if manner == 0 {
+		s.endured.add("offers abandoned")
+		return false, nil
+	}
+	if err := peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}); err != nil {
+		return false, err
+	}
+	backoff.Sleep(ctx, 3*time.Second)
+	pause(ctx, random, 4*time.Second)
+	if manner > 1 { // the others close their page without a word
+		s.request("DELETE", header.Get("Location"), "", "")
+	}
+	return packets.Load() > 0, nil
+}
+
+// browse asks for what the page does besides video. Any of it may be refused in a fault.
+func (s *site) browse(ctx context.Context, _ int, random *rand.Rand) error {
+	var latest struct{ Items []payload.Incident }
+	s.get("/api/v1/incidents?limit=10", &latest)
+	paths := []string{"/", "/api/v1/system", "/api/v1/report", "/video/" + cameraName(random.IntN(replaced)) + "/picture.jpg"}
+	for _, incident := range latest.Items {
+		paths = append(paths, "/api/v1/incidents/"+incident.ID+"/snapshot.jpg", "/api/v1/incidents/"+incident.ID+"/clip.mp4")
+	}
+	for _, path := range paths {
+		if status, _, _ := s.request("GET", path, "", ""); status == http.StatusOK {
+			s.endured.add("page requests")
+		}
+		pause(ctx, random, 500*time.Millisecond)
+	}
+	return nil
+}

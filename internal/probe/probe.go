@@ -31,9 +31,29 @@ type findings struct {
 
 // Run watches until it has seen a few keyframes, or for the limit, and prints what it found.
 func Run(ctx context.Context, w io.Writer, options capture.Options, limit time.Duration) error {
+	f, err := look(ctx, options, limit)
+	if err != nil {
+		return err
+	}
+	return f.print(w)
+}
+
+// Summary watches as Run does, and returns one line on the video, and what to change.
+func Summary(ctx context.Context, options capture.Options, limit time.Duration) (video string, advice []string, err error) {
+	f, err := look(ctx, options, limit)
+	if err != nil {
+		return "", nil, err
+	}
+	if video = f.video(); f.status.Decoder != "" {
+		video += ", " + f.status.Decoder + " decoder"
+	}
+	return video, f.advice(), nil
+}
+
+func look(ctx context.Context, options capture.Options, limit time.Duration) (*findings, error) {
 	camera, err := capture.New(options)
 	if err != nil {
-		return fmt.Errorf("the address cannot be used: %w", err)
+		return nil, fmt.Errorf("the address cannot be used: %w", err)
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -45,16 +65,16 @@ func Run(ctx context.Context, w io.Writer, options capture.Options, limit time.D
 	var f findings
 	started := time.Now()
 	if err := camera.NextFrame(ctx, &f.frame); err != nil {
-		return err
+		return nil, err
 	}
 	f.firstPicture = time.Since(started)
 	before := camera.Status()
 	f.watch(ctx, packets, limit)
 	if f.status = camera.Status(); ctx.Err() != nil || f.status.Reconnects > 0 || !f.status.Online {
-		return errors.Join(errors.New("the video began, and then broke off"), f.status.Err)
+		return nil, errors.Join(errors.New("the video began, and then broke off"), f.status.Err)
 	}
 	f.status.Frames, f.status.Damaged = f.status.Frames-before.Frames, f.status.Damaged-before.Damaged
-	return f.print(w)
+	return &f, nil
 }
 
 func (f *findings) watch(ctx context.Context, packets <-chan vision.Packet, limit time.Duration) {
@@ -102,9 +122,13 @@ func (f *findings) keyframeGap() (gap time.Duration, exact bool) {
 	return gap, true
 }
 
+func (f *findings) video() string {
+	return fmt.Sprintf("%dx%d %s, %.1f frames a second", f.status.Width, f.status.Height, vision.CodecName(f.status.Codec), f.fps())
+}
+
 func (f *findings) print(w io.Writer) error {
 	s, out := f.status, tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "video\t%dx%d %s, %.1f frames a second\n", s.Width, s.Height, vision.CodecName(s.Codec), f.fps())
+	fmt.Fprintf(out, "video\t%s\n", f.video())
 	if f.bytes > 0 {
 		gap, exact := f.keyframeGap()
 		fmt.Fprintf(out, "bit rate\t%.1f Mbit/s\n", float64(8*f.bytes)/1e6/f.watched.Seconds())

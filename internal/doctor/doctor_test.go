@@ -1,0 +1,171 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+
+	"hivis/internal/config"
+	"hivis/internal/testkit"
+)
+
+const (
+	serviceID = 900
+	videoID   = 54321
+)
+
+// fake is a sound box with no GPU, on which the service runs. Tests break it.
+func fake(root fstest.MapFS) *doctor {
+	d := &doctor{config: config.Default(), box: box{
+		root: root, user: account{name: "hivis", id: serviceID, groups: []uint32{serviceID}}, service: true,
+		startRuntime:  func(string) (string, string, error) { return "1.22.0", "/usr/lib/hivis/libonnxruntime.so", nil },
+		checkPipeline: func(string) error { return nil },
+		statfs: func(_ string, stat *syscall.Statfs_t) error {
+			stat.Bsize, stat.Bavail = 1<<20, 100<<10
+			return nil
+		},
+		now: func() time.Time { return time.Date(2026, 1, 5, 8, 0, 0, 0, time.UTC) }, synchronised: func() bool { return true },
+	}}
+	d.config.DataDir, d.config.TimeZone = "/var/lib/hivis", "Europe/Paris"
+	return d
+}
+
+func file(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text), Mode: 0o644} }
+
+func owned(mode fs.FileMode, user, group uint32) *fstest.MapFile {
+	return &fstest.MapFile{Mode: mode, Sys: &syscall.Stat_t{Uid: user, Gid: group}}
+}
+
+// expect matches a pattern against the findings, each a line of "level text | fix". Every fault must have a fix.
+func expect(t *testing.T, findings []finding, pattern string) {
+	t.Helper()
+	var lines []string
+	for _, f := range findings {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s | %s", f.level, f.text, f.fix), " | "))
+		if (f.level == failed || f.level == warning) && f.fix == "" {
+			t.Errorf("%q has no fix", f.text)
+		}
+	}
+	if text := strings.Join(lines, "\n"); !regexp.MustCompile(pattern).MatchString(text) {
+		t.Errorf("no %s in:\n%s", pattern, text)
+	}
+}
+
+func TestChecksRunAtOnceAndOneThatHangsFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		taking := func(subject string, duration time.Duration) check {
+			return check{subject, func(ctx context.Context) []finding {
+				return limited(ctx, checkLimit, func(context.Context) []finding {
+					time.Sleep(duration)
+					return []finding{found(warning, "slow").cure("hurry")}
+				})
+			}}
+		}
+		var out strings.Builder
+		start := time.Now()
+		err := report(t.Context(), &out, []check{taking("first", 20*time.Second), taking("hung", time.Hour), taking("last", 15*time.Second)})
+		testkit.ErrorWith(t, err, "1 of the checks failed")
+		if time.Since(start) != checkLimit || !strings.HasPrefix(out.String(), "warn  first  slow\n             fix: hurry\nFAIL  hung   no result in 30s\n") {
+			t.Errorf("after %v:\n%s", time.Since(start), &out)
+		}
+		if err := report(t.Context(), &out, []check{taking("only", 0)}); err != nil {
+			t.Errorf("a warning fails it: %v", err)
+		}
+		time.Sleep(time.Hour)
+	})
+}
+
+func TestLibraries(t *testing.T) {
+	d := fake(fstest.MapFS{"proc/self/maps": file("0-1 r-xp /usr/lib/libavcodec.so.58.134.100\n1-2 r--p /usr/lib/libavcodec.so.58.134.100\n")})
+	expect(t, d.checkLibraries(), `^ok ONNX Runtime 1.22.0.*\nok libavcodec 58.134.100, an H.264 encoder$`)
+
+	d = fake(fstest.MapFS{"etc/nv_tegra_release": file("")})
+	d.startRuntime = func(string) (string, string, error) { return "", "", errors.New("it is ONNX Runtime 1.16.3") }
+	d.checkPipeline = func(string) error { return errors.New(`no element "nvv4l2decoder"`) }
+	expect(t, d.checkLibraries(), `^FAIL it is ONNX Runtime 1.16.3.*\n.*\nwarn .*nvv4l2decoder.*nvidia-l4t-gstreamer`)
+}
+
+func TestPermissionsAreThoseOfTheServicesUser(t *testing.T) {
+	root := fstest.MapFS{
+		"dev/nvidiactl": owned(0o666, 0, 0), "dev/nvmap": owned(0o660, 0, videoID), "dev/video0": owned(0o600, 0, 0), "dev/dri/renderD128": owned(0o660, 0, videoID),
+		"etc/hivis/hivis.toml": owned(0o640, 0, serviceID), "etc/ssl/private": owned(fs.ModeDir|0o700, 0, 0), "etc/ssl/private/page.key": file(""),
+		"home/ann/people.onnx": file(""), "etc/credstore/hivis-mqtt": owned(0o600, 0, 0),
+	}
+	d := fake(root)
+	d.config.HTTP.KeyFile, d.config.MQTT.PasswordFile, d.config.Detector.Model.Model = "/etc/ssl/private/page.key", "/etc/credstore/hivis-mqtt", "/home/ann/people.onnx"
+	d.config.Cameras = []config.Camera{{URL: "/dev/video0"}}
+	expect(t, d.checkPermissions("/etc/hivis/hivis.toml"), `^warn .*renderD128.*\nFAIL .*nvmap \| sudo usermod -aG 54321 hivis.*\nFAIL .*video0 \| add a udev rule.*\n`+
+		`FAIL hivis cannot read /etc/ssl/private/page.key \| sudo chgrp hivis /etc/ssl/private && .*\nFAIL .*hides /home/ann/people.onnx.*$`)
+
+	d.user.groups = append(d.user.groups, videoID)
+	root["dev/video0"], root["etc/ssl/private"] = owned(0o660, 0, videoID), owned(fs.ModeDir|0o710, 0, serviceID)
+	root["etc/systemd/system/hivis.service.d/override.conf"] = file("[Service]\nBindReadOnlyPaths=-/home/ann\n")
+	expect(t, d.checkPermissions("/etc/hivis/hivis.toml"), `^ok .*devices \(4\).*files \(3\)$`)
+}
+
+func TestDisk(t *testing.T) {
+	own := owned(fs.ModeDir|0o750, serviceID, serviceID)
+	opened := file("ReadWritePaths=/mnt/other /srv")
+	for _, c := range []struct {
+		dataDir string
+		root    fstest.MapFS
+		disk    syscall.Statfs_t
+		want    string
+	}{
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/x": file("")}, syscall.Statfs_t{Bavail: 20 << 10}, `^ok .*20.0 GB free$`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own, "var/lib/hivis/models/a": file("")}, syscall.Statfs_t{Bavail: 20 << 10}, `^ok`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own, "var/lib/hivis/hivis.db": file("")}, syscall.Statfs_t{}, `^FAIL .*hivis.db.*chown -R hivis: /var/lib/hivis$`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own}, syscall.Statfs_t{Bavail: 100}, `^FAIL .*100 MB free`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own}, syscall.Statfs_t{Bavail: 2 << 10}, `^warn .*lower store.max_mb`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own}, syscall.Statfs_t{Bavail: 20 << 10, Flags: 1}, `^FAIL .*read-only`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": own}, syscall.Statfs_t{Bavail: 20 << 10, Type: 0x6969}, `^warn .*network share`},
+		{"/var/lib/hivis", fstest.MapFS{"var/lib/hivis": file("")}, syscall.Statfs_t{}, `^FAIL .*not a folder`},
+		{"/srv/hivis", fstest.MapFS{"srv/hivis": own}, syscall.Statfs_t{}, `^FAIL .*ReadWritePaths=/srv/hivis$`},
+		{"/srv/hivis", fstest.MapFS{"srv/x": own, "etc/systemd/system/hivis.service.d/a.conf": opened}, syscall.Statfs_t{}, `^FAIL hivis cannot write in /srv \|`},
+		{"/srv/hivis", fstest.MapFS{"srv/hivis": own, "etc/systemd/system/hivis.service.d/a.conf": opened}, syscall.Statfs_t{Bavail: 20 << 10}, `^ok`},
+	} {
+		d := fake(c.root)
+		d.config.DataDir, c.disk.Bsize = c.dataDir, 1<<20
+		d.statfs = func(_ string, stat *syscall.Statfs_t) error { *stat = c.disk; return nil }
+		expect(t, d.checkDisk(), c.want)
+	}
+}
+
+func TestAModelThatCannotBeDownloaded(t *testing.T) {
+	root := fstest.MapFS{}
+	d := fake(root)
+	d.config.DataDir = t.TempDir()
+	root[inRoot(d.config.ModelsDir())] = owned(fs.ModeDir|0o755, 0, 0)
+	expect(t, []finding{d.checkModel(t.Context(), d.models()[0])}, `^FAIL yolox-s is missing.*chown`)
+}
+
+func TestClock(t *testing.T) {
+	d := fake(nil)
+	expect(t, d.checkClock(), `^ok 2026-01-05 09:00:00 CET, and synchronised$`)
+	d.synchronised = func() bool { return false }
+	expect(t, d.checkClock(), `^warn .*set-ntp`)
+	d.now = func() time.Time { return time.Unix(0, 0) }
+	expect(t, d.checkClock(), `^FAIL it says 1970`)
+}
+
+func TestTheServicesEnvironmentIsUsedAndNotPrinted(t *testing.T) {
+	t.Setenv("BROKER_PASSWORD", "")
+	path := testkit.File(t, "hivis.toml", "data_dir = '/srv'\n[mqtt]\nbroker = 'tcp://127.0.0.1'\nusername = 'a'\npassword_env = 'BROKER_PASSWORD'")
+	_, findings := fake(fstest.MapFS{}).load(path)
+	expect(t, findings, `^FAIL .*hivis.toml:5: mqtt.password_env`)
+	for line, want := range map[string]string{`a b `: "a b", `"a\"b\n"`: `a"b\n`, `'a\$b'`: `a\$b`} {
+		settings, findings := fake(fstest.MapFS{"etc/hivis/environment": file("# a note\nBROKER_PASSWORD=" + line + "\nBROKER_PASSWORD_2")}).load(path)
+		if expect(t, findings, `^ok \S+, for the user hivis$`); string(settings.MQTT.Password) != want {
+			t.Errorf("%s gives %q", line, os.Getenv("BROKER_PASSWORD"))
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package doctor
+
+import (
+	"io/fs"
+	"os/user"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"hivis/capture"
+)
+
+// The bits of a file's mode, and of access(2).
+const (
+	mayRead  = 4
+	mayWrite = 2
+	mayEnter = 1
+)
+
+func owner(info fs.FileInfo) syscall.Stat_t {
+	if stat, known := info.Sys().(*syscall.Stat_t); known {
+		return *stat
+	}
+	return syscall.Stat_t{}
+}
+
+// allows goes by the mode for another user, and so misses an access control list.
+func (b box) allows(name string, wanted uint32) bool {
+	info, err := b.stat(name)
+	switch {
+	case err != nil:
+		return true // its absence is another check's to report
+	case b.user.caller:
+		return syscall.Access(name, wanted) == nil
+	}
+	mode := uint32(info.Mode().Perm())
+	switch stat := owner(info); {
+	case b.user.id == 0:
+		return true
+	case stat.Uid == b.user.id:
+		mode >>= 6
+	case slices.Contains(b.user.groups, stat.Gid):
+		mode >>= 3
+	}
+	return mode&wanted == wanted
+}
+
+// obstacle returns the file, or the folder on the way to it, that stops the daemon's user. It is empty if none does.
+func (b box) obstacle(name string, wanted uint32) string {
+	if parent := path.Dir(name); parent != name {
+		if folder := b.obstacle(parent, mayEnter); folder != "" {
+			return folder
+		}
+	}
+	if b.allows(name, wanted) {
+		return ""
+	}
+	return name
+}
+
+// The unit's ProtectHome and PrivateTmp hide these.
+var hiddenFromService = regexp.MustCompile(`^/(home|root|run/user|tmp|var/tmp)(/|$)`)
+
+// unitNames reports whether a drop-in of the unit opens the sandbox for a path, or for a folder above it.
+func (b box) unitNames(name string) bool {
+	opening := regexp.MustCompile(`(?m)^\s*(?:ReadWritePaths|BindPaths|BindReadOnlyPaths)\s*=(.*)`)
+	for _, dropIn := range b.glob("/etc/systemd/system/hivis.service.d/*.conf") {
+		for _, line := range opening.FindAllStringSubmatch(b.text(dropIn), -1) {
+			if slices.ContainsFunc(strings.Fields(line[1]), func(opened string) bool { return within(name, strings.Trim(opened, `-+"`)) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func within(name, folder string) bool { return strings.HasPrefix(name+"/", path.Clean(folder)+"/") }
+
+func (d *doctor) checkPermissions(configFile string) []finding {
+	devices := d.glob("/dev/nvidia[0-9]*", "/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/dri/renderD*",
+		"/dev/nvmap", "/dev/nvhost-ctrl-gpu", "/dev/nvhost-gpu", "/dev/nvgpu/igpu0/ctrl", "/dev/v4l2-nvdec")
+	files := d.filesNamed(configFile)
+	for _, camera := range d.config.Cameras {
+		if url := string(camera.URL); strings.HasPrefix(url, "/dev/") && !capture.IsFile(url) {
+			devices = append(devices, url)
+		}
+	}
+	var findings []finding
+	for _, device := range devices {
+		if d.obstacle(device, mayRead|mayWrite) != "" {
+			findings = append(findings, d.closedDevice(device))
+		}
+	}
+	for _, file := range files {
+		if d.service && hiddenFromService.MatchString(file) && !d.unitNames(file) {
+			findings = append(findings, found(failed, "the service's sandbox hides %s", file).cure("move it under /etc/hivis or /var/lib/hivis"))
+		} else if obstacle := d.obstacle(file, mayRead); obstacle != "" {
+			findings = append(findings, found(failed, "%s cannot read %s", d.user.name, file).cure("sudo chgrp %s %s && sudo chmod g+rX %[2]s", d.user.name, obstacle))
+		}
+	}
+	if len(findings) == 0 {
+		return []finding{found(ok, "%s can open the devices (%d) and the configuration's files (%d)", d.user.name, len(devices), len(files))}
+	}
+	return findings
+}
+
+func (d *doctor) closedDevice(device string) finding {
+	f := found(failed, "%s cannot open %s", d.user.name, device)
+	if strings.HasPrefix(device, "/dev/dri/") && !d.has(jetsonRelease) {
+		f = found(warning, "%s, so VAAPI cannot decode video", f.text)
+	}
+	info, err := d.stat(device)
+	if err != nil || owner(info).Gid == 0 || info.Mode().Perm()&0o060 != 0o060 {
+		return f.cure(`add a udev rule, such as KERNEL=="%s", GROUP="video", MODE="0660", and put %s in that group`, path.Base(device), d.user.name)
+	}
+	group := strconv.Itoa(int(owner(info).Gid))
+	if known, err := user.LookupGroupId(group); err == nil {
+		group = known.Name
+	}
+	return f.cure("sudo usermod -aG %s %s, then start hivis afresh, or log in again", group, d.user.name)
+}
+
+// filesNamed leaves out systemd's credentials, which it reads as root on the service's behalf.
+func (d *doctor) filesNamed(configFile string) []string {
+	c := d.config
+	names := []string{c.ONNXRuntime, c.HTTP.CertFile, c.HTTP.KeyFile, c.MQTT.PasswordFile, c.MQTT.CAFile, c.MQTT.CertFile, c.MQTT.KeyFile}
+	if absolute, err := filepath.Abs(configFile); configFile != "" && err == nil {
+		names = append(names, absolute)
+	}
+	for _, m := range d.models() {
+		names = append(names, string(m.Model.Model), m.LabelsFile, m.AuthHeaderFile, m.CAFile, m.CertFile, m.KeyFile)
+	}
+	for _, camera := range c.Cameras {
+		if names = append(names, camera.PasswordFile, camera.CAFile); capture.IsFile(string(camera.URL)) {
+			names = append(names, string(camera.URL))
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return !path.IsAbs(name) || !d.has(name) || d.service && (within(name, "/etc/credstore") || within(name, "/run/credentials"))
+	})
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -93,7 +93,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} refused its configuration, and would not start with it. Run hivis check."
+          summary: "{{ $labels.instance }} refused its configuration, and runs on with the one before. Run hivis check."
 
       # Every fault that has no rule of its own above.
       - alert: HivisFault

@@ -123,6 +123,8 @@ func describeSyntax(path, text string, err error) string {
 		if name := strings.Trim(line, "[] \t"); isRepeated(name) {
 			cause = fmt.Sprintf("each must be written [[%s]], with double brackets", name)
 		}
+	case strings.HasPrefix(strings.TrimSpace(line), "```"):
+		cause = "this is Markdown's fence around the example; remove it, and the closing one"
 	case strings.ContainsAny(line, "“”‘’„"):
 		cause = `it has typographic quotes; use "plain" ones`
 	case strings.ContainsAny(line, "\u00a0\u200b\u202f\ufeff"):

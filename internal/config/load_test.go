@@ -51,6 +51,8 @@ func TestAProblemHasItsLineCauseAndCure(t *testing.T) {
 		{gate + "\n[[camera]]\nname = 'yard'", "5: camera.url: it is missing"},
 		{"[camera]\nname = 'a'", "1: camera: must be written [[camera]]"},
 		{"[camera]\nname = 'a'\n[camera]\nname = 'b'", "3: each must be written [[camera]]"},
+		{"```toml\n" + gate + "```", "1: this is Markdown's fence"},
+		{gate + "[[camera.zone]]\nschedule = 'mon'", `5: camera.zone.schedule: must be a list in [brackets], as in ["text"]`},
 		{"[[detector]]", "1: detector: must be a table, written [detector]"},
 		{"[detector]\npreferred_batch_size = [\n 2,\n 4.5, # odd\n 8\n]", "4: detector.preferred_batch_size: must be a whole number"},
 		{"camera = [\n{name = 'a', url = 'a.mp4'},\n{name = 'b', url = 'b.mp4', fsp = 1},\n]", `3: camera.fsp: unknown key; did you mean "fps"?`},

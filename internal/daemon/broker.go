@@ -142,6 +142,9 @@ func (d *daemon) arm(name string, on bool) {
 
 func (d *daemon) setArmed(c *camera, on bool) {
 	c.Arm(on)
-	d.store.SetSetting(disarmedPrefix+c.Config.Name, map[bool]string{false: "yes"}[on])
+	// A setting that is not known yet, because the disk is failing, must not be overwritten.
+	if key, value := disarmedPrefix+c.Config.Name, map[bool]string{false: "yes"}[on]; d.store.Setting(key) != value {
+		d.store.SetSetting(key, value)
+	}
 	d.publisher.Retain(d.publisher.Topic(c.Config.Name+"/armed"), onOff(on))
 }

@@ -3,7 +3,9 @@ package daemon
 import (
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"hivis/infer"
 	"hivis/infer/onnx"
@@ -45,5 +47,8 @@ func TestAFaultCannotSpeakToSystemd(t *testing.T) {
 	report, _ := list.Report()
 	if got := statusLine(report, 1); got != "degraded: gate: odd READY=1 (and 1 more)" {
 		t.Error(got)
+	}
+	if got := oneLine("a\x00" + strings.Repeat("€", 9999)); len(got) > 2048 || !utf8.ValidString(got) || !strings.HasPrefix(got, "a €") {
+		t.Errorf("%q", got)
 	}
 }

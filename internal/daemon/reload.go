@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -42,6 +43,9 @@ func (d *daemon) reload() error {
 	file, err := config.Load(d.ConfigFile)
 	if err != nil {
 		return err
+	}
+	if len(d.cameras()) > 0 && reflect.DeepEqual(file, config.Default()) { // as a failed copy leaves it
+		return fmt.Errorf("%s sets nothing", d.ConfigFile)
 	}
 	previous := *d.inForce.Load()
 	next, needRestart := previous.Reloaded(file)
@@ -93,7 +97,7 @@ func (d *daemon) noteReload(err error) {
 		return
 	}
 	d.reloads.refused.Add(1)
-	text := "the configuration was refused, and the one before stays in force: " + strings.ReplaceAll(err.Error(), "\n", "; ")
+	text := "the configuration was refused, and the one before stays in force: " + oneLine(strings.ReplaceAll(err.Error(), "\n", "; "))
 	d.health.Set(health.ReloadFailed, "", errors.New(text))
 	d.log.Error(text, "fault", health.ReloadFailed)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
@@ -63,9 +64,20 @@ func statusLine(report health.Report, cameras int) string {
 		return fmt.Sprintf("ok; cameras: %d", cameras)
 	}
 	worst := report.Faults[0]
-	line := report.Status + ": " + strings.TrimPrefix(worst.Subject+": "+worst.Text, ": ")
+	line := report.Status + ": " + oneLine(strings.TrimPrefix(worst.Subject+": "+worst.Text, ": "))
 	if more := len(report.Faults) - 1; more > 0 {
 		line += fmt.Sprintf(" (and %d more)", more)
 	}
-	return strings.Join(strings.Fields(line), " ") // a new line would start another assignment
+	return line
+}
+
+// oneLine makes any text fit to send. To systemd a new line starts another assignment, and it drops a message that
+// has a NUL or is over 4 KiB.
+func oneLine(text string) string {
+	const limit = 2000
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return strings.ToValidUTF8(text, "")
 }

@@ -135,7 +135,11 @@ cooldown = '10s'
 		if !strings.Contains(daemon.metrics(t), "hivis_config_last_reload_successful 0") {
 			t.Error("the metrics do not say so")
 		}
-		daemon.reload(t, "fsp = 2", "fps = 2", "name = 'other'", "name = 'kept'")
+		bad := string(testkit.Must(os.ReadFile(daemon.file)))
+		if daemon.reload(t, bad, ""); !strings.Contains(daemon.fault(t, health.ReloadFailed, ""), "sets nothing") {
+			t.Error("an empty file was taken")
+		}
+		daemon.reload(t, "", bad, "fsp = 2", "fps = 2", "name = 'other'", "name = 'kept'")
 		if text := daemon.fault(t, health.ReloadFailed, ""); text != "" {
 			t.Errorf("health still says %q", text)
 		}

@@ -172,7 +172,7 @@ tests:
         alertname: HivisReloadFailed
         exp_alerts:
           - exp_labels: {job: hivis, instance: edge1, severity: warning}
-            exp_annotations: {summary: "edge1 refused its configuration, and would not start with it. Run hivis check."}
+            exp_annotations: {summary: "edge1 refused its configuration, and runs on with the one before. Run hivis check."}
       - eval_time: 20m
         alertname: HivisFault
         exp_alerts:

@@ -1,0 +1,105 @@
+package live
+
+import (
+	"testing"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testcam"
+)
+
+const (
+	byWebRTC = `state === "live" && by === "webrtc"`
+	byHTTP   = `state === "live" && by === "http"`
+	noVideo  = ` && !wall.visible(element.dataset.camera)`
+)
+
+func says(text string) string { return ` && text.includes("` + text + `")` }
+
+func TestTheTile(t *testing.T) {
+	plain := walk(t, testcam.H264)
+	start := func(clip *testcam.Clip) *testcam.Camera { return testcam.Start(t, clip, testcam.Script{}) }
+	gate := start(plain)
+	d := startDaemon(t, "[live]\nmax_encodes = 2\n"+cameraTable("gate", gate)+
+		cameraTable("bframes", start(walk(t, testcam.H264+"-bf 2")))+
+		cameraTable("hevc", start(walk(t, "-frames 20"+testcam.H265)))+
+		cameraTable("masked", start(plain))+"masks = [[[0, 0], [0.2, 0], [0.2, 0.2], [0, 0.2]]]\n"+
+		cameraTable("private", start(plain))+"video = false\n")
+	b := openBrowser(t)
+	viewers := func(t *testing.T, camera string, count int) {
+		t.Helper()
+		testkit.Eventually(t, camera+"'s viewers", func() bool { return d.cameras(t)[camera].Viewers == count })
+	}
+
+	t.Run("has a picture of what browsers cannot play, and says why", func(t *testing.T) {
+		b.show(t, d, `{only: ["bframes", "hevc", "private"], columns: 2}`)
+		b.await(t, "bframes", byWebRTC+says("Encoded, as the source has B-frames"))
+		b.await(t, "hevc", byWebRTC+says("Encoded, as the source is H.265"))
+		b.await(t, "private", `state === "paused"`+says("give out no pictures")+noVideo)
+		if status := evaluate[int](t, b, `return (await fetch("/video/private/picture.jpg")).status`); status != 404 {
+			t.Errorf("a camera with video = false answers %d", status)
+		}
+	})
+
+	t.Run("has stills, masked, when there are too many encodes", func(t *testing.T) {
+		b.show(t, d, `{columns: 3}`)
+		for _, camera := range []string{"bframes", "hevc", "masked"} {
+			b.await(t, camera, `state === "live"`)
+		}
+		b.await(t, "gate", `[...wall.tiles.values()].some(({element}) => /Live · HTTP.*max_encodes/.test(element.textContent))`)
+		b.screenshot(t, "wall")
+		b.show(t, d, `{only: ["gate", "masked"], columns: 2, blocked: "udp|tcp"}`)
+		b.await(t, "gate", byHTTP+` && wall.read(wall.visible("gate")).corner > 40`)
+		b.await(t, "masked", byHTTP+` && wall.read(wall.visible("masked")).corner < 10`)
+	})
+
+	t.Run("says that WebRTC cannot connect, and takes it up when it can", func(t *testing.T) {
+		b.show(t, d, `{only: ["gate"], blocked: "udp|tcp"}`)
+		b.await(t, "gate", byHTTP+says("Stills over HTTP: WebRTC cannot connect"))
+		evaluate[bool](t, b, `wall.blocked = "udp"; return true`)
+		b.await(t, "gate", byWebRTC+` && !text.includes("HTTP") && await wall.protocol() === "tcp"`)
+	})
+
+	t.Run("plays in a browser with only VP8", func(t *testing.T) {
+		b.show(t, d, `{only: ["gate", "masked"], columns: 2, codec: "video/VP8"}`)
+		b.await(t, "gate", byWebRTC+says("this browser has no H.264"))
+		b.await(t, "masked", byWebRTC+` && wall.read(wall.visible("masked")).corner < 10`)
+	})
+
+	t.Run("streams only while it can be seen", func(t *testing.T) {
+		b.show(t, d, `{only: ["gate"]}`)
+		b.await(t, "gate", byWebRTC+` && await wall.protocol() === "udp"`)
+		const hidden = `Object.defineProperty(document, "hidden", {value: away, configurable: true}); document.dispatchEvent(new Event("visibilitychange"))`
+		for _, leave := range []string{`wall.tiles.get("gate").element.style.marginTop = away ? "300vh" : ""`, hidden} {
+			evaluate[bool](t, b, `const away = true;`+leave+`; return true`)
+			b.await(t, "gate", `state === "paused"`+noVideo)
+			evaluate[bool](t, b, `const away = false;`+leave+`; return true`)
+			b.await(t, "gate", byWebRTC)
+		}
+		evaluate[bool](t, b, `wall.tiles.get("gate").close(); return true`)
+		viewers(t, "gate", 0)
+	})
+
+	t.Run("hides the picture of a camera that stalls or goes, and recovers", func(t *testing.T) {
+		b.show(t, d, `{only: ["gate"]}`)
+		b.await(t, "gate", byWebRTC)
+		gate.Stalled.Store(true)
+		b.await(t, "gate", `/Video stalled|Offline/.test(text) && !text.includes("Live")`+noVideo)
+		b.screenshot(t, "stalled")
+		gate.PowerOff()
+		b.await(t, "gate", `state === "offline"`+noVideo)
+		viewers(t, "gate", 0)
+		gate.Stalled.Store(false)
+		gate.PowerOn()
+		b.await(t, "gate", byWebRTC)
+	})
+
+	t.Run("reads the ICE servers that it is told of", func(t *testing.T) {
+		got := evaluate[string](t, b, `
+			const {iceServersOf} = await import("/page/whep.js");
+			return JSON.stringify(iceServersOf(String.raw`+"`"+`<stun:a:1>; rel="ice-server", <b>; rel="next", `+
+			`<turn:c?transport=tcp>; rel="ice-server"; username="me"; credential="x\", <y>;\\"; credential-type="password"`+"`))")
+		if want := `[{"urls":"stun:a:1"},{"urls":"turn:c?transport=tcp","username":"me","credential":"x\", <y>;\\"}]`; got != want {
+			t.Errorf("got %s", got)
+		}
+	})
+}

@@ -39,15 +39,18 @@ func JPEG(frame *vision.Frame, quality int) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-// imageOf stretches the frame's range to the full one that Go's images have.
+// imageOf converts the frame to the full range and the BT.601 colours that JPEG and Go's images have.
 func imageOf(frame *vision.Frame) *image.YCbCr {
 	y, u, v := frame.Planes()
 	if !frame.FullRange {
 		stretch(y, 16, 0, 219)
 		stretch(u, 128, 128, 224)
 		stretch(v, 128, 128, 224)
-		frame.FullRange = true
 	}
+	if frame.BT709 {
+		toBT601(frame)
+	}
+	frame.FullRange, frame.BT709 = true, false
 	chromaWidth, _ := frame.ChromaSize()
 	return &image.YCbCr{
 		Y: y, Cb: u, Cr: v, YStride: frame.Width, CStride: chromaWidth,
@@ -56,7 +59,29 @@ func imageOf(frame *vision.Frame) *image.YCbCr {
 }
 
 func stretch(plane []byte, from, to, span int) {
+	var table [256]byte
+	for value := range table {
+		table[value] = toByte(to + (value-from)*255/span)
+	}
 	for i, value := range plane {
-		plane[i] = byte(min(max(to+(int(value)-from)*255/span, 0), 255))
+		plane[i] = table[value]
 	}
 }
+
+// toBT601 takes a full-range frame. Without it, a vest's yellow and orange are visibly off. The factors are in 1024ths.
+func toBT601(frame *vision.Frame) {
+	y, u, v := frame.Planes()
+	columns, _ := frame.ChromaSize()
+	for row := range frame.Height {
+		luma, blue, red := y[row*frame.Width:][:frame.Width], u[row/2*columns:], v[row/2*columns:]
+		for x, value := range luma {
+			luma[x] = toByte(int(value) + (104*(int(blue[x/2])-128)+201*(int(red[x/2])-128)+512)>>10)
+		}
+	}
+	for i := range u {
+		blue, red := int(u[i])-128, int(v[i])-128
+		u[i], v[i] = toByte(128+(1014*blue-113*red+512)>>10), toByte(128+(1007*red-74*blue+512)>>10)
+	}
+}
+
+func toByte(value int) byte { return byte(min(max(value, 0), 255)) }

@@ -1,6 +1,6 @@
 //go:build peers
 
-// Package cameras runs capture against a server that we did not write: MediaMTX, fed by FFmpeg.
+// Package cameras runs capture and the live view against a server that we did not write: MediaMTX, fed by FFmpeg.
 package cameras
 
 import (

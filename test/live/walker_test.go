@@ -11,7 +11,7 @@ import (
 	"hivis/internal/testkit/testmodel"
 )
 
-// A white block walks across the picture and back in eight seconds. A strip at the foot has each frame's number, as
+// A bright block walks across the picture and back in eight seconds. A strip at the foot has each frame's number, as
 // eight bits. testdata/wall.js reads both off the screen.
 const (
 	walkWidth, walkHeight = 320, 180
@@ -29,7 +29,9 @@ func walk(t testing.TB, arguments string) *testcam.Clip {
 				copy(frame[y*walkWidth+left:], bytes.Repeat([]byte{grey}, width))
 			}
 		}
-		fill(45+walkStep*min(number, walkFrames-number), 50, 30, 90, 255)
+		for x := range 30 { // brightest in the middle, so that few samples find that exactly
+			fill(45+walkStep*min(number, walkFrames-number)+x, 50, 1, 90, byte(144+115*min(x, 29-x)/15))
+		}
 		for bit := range 8 {
 			fill(bit*walkWidth/8, 165, walkWidth/8, 15, byte(number>>bit&1)*110)
 		}

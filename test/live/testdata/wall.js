@@ -47,7 +47,10 @@ async function showWall({ only, columns = 1, blocked, codec }) {
     const result = JSON.parse(data);
     wall.tiles.get(result.camera)?.addResult(result);
   });
-  addEventListener("pagehide", () => wall.tiles.forEach((tile) => tile.close()));
+  addEventListener("pagehide", () => {
+    events.close(); // or the page would keep one of the six connections, from the browser's history
+    wall.tiles.forEach((tile) => tile.close());
+  });
   new MutationObserver((changes) => {
     for (const { camera, by } of changes.map(({ target }) => target.dataset)) {
       const key = `${camera} ${by}`;

@@ -102,7 +102,7 @@ func BenchmarkFirstPicture(b *testing.B) {
 	}{
 		{"1080p, keyframes 2 s apart", fullHD + "-frames 50", 0},
 		{"360p, 6 s after a keyframe", small + "-g 1000 -vf loop=1:200 -frames 300", 6 * time.Second},
-		{"360p, 14 s after a keyframe", small + "-g 1000 -vf loop=2:200", 14 * time.Second},
+		{"360p, 14 s after a keyframe", small + "-g 1000 -vf loop=4:200", 14 * time.Second},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			clip, browser := walk(b, c.encoding), openBrowser(b)

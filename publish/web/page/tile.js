@@ -225,7 +225,8 @@ export class Tile {
     if (!camera.video) return ["paused", "No video", "This camera is set to give out no pictures."];
     if (!this.#player) return ["paused", "Paused", ""];
     if (this.#player.live) return ["live", "", ""];
-    if (this.#player.stalled) return ["stalled", "Video stalled", this.#player.whyNothing || "No new picture is coming."];
+    if (this.#player.stalled)
+      return ["stalled", "Video stalled", this.#player.whyNothing || "No new picture is coming."];
     return ["waiting", "Starting the video…", ""];
   }
 

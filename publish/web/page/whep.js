@@ -10,7 +10,10 @@ const PARAMETER = new RegExp(String.raw`([\w-]+)=(${QUOTED})`, "g");
  */
 export function iceServersOf(links) {
   return [...links.matchAll(LINK)].flatMap(([, urls, rest]) => {
-    const pairs = [...rest.matchAll(PARAMETER)].map(([, key, text]) => [key, text.slice(1, -1).replace(/\\(.)/g, "$1")]);
+    const pairs = [...rest.matchAll(PARAMETER)].map(([, key, text]) => [
+      key,
+      text.slice(1, -1).replace(/\\(.)/g, "$1"),
+    ]);
     const { rel, username, credential } = Object.fromEntries(pairs);
     return rel === "ice-server" ? [{ urls, username, credential }] : [];
   });

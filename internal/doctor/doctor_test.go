@@ -162,8 +162,8 @@ func TestTheServicesEnvironmentIsUsedAndNotPrinted(t *testing.T) {
 	path := testkit.File(t, "hivis.toml", "data_dir = '/srv'\n[mqtt]\nbroker = 'tcp://127.0.0.1'\nusername = 'a'\npassword_env = 'BROKER_PASSWORD'")
 	_, findings := fake(fstest.MapFS{}).load(path)
 	expect(t, findings, `^FAIL .*hivis.toml:5: mqtt.password_env`)
-	for line, want := range map[string]string{`a b `: "a b", `"a\"b\n"`: `a"b\n`, `'a\$b'`: `a\$b`} {
-		settings, findings := fake(fstest.MapFS{"etc/hivis/environment": file("# a note\nBROKER_PASSWORD=" + line + "\nBROKER_PASSWORD_2")}).load(path)
+	for line, want := range map[string]string{`a b`: "a b", `"a\"b\n"`: `a"b\n`, `'a\$b'`: `a\$b`} {
+		settings, findings := fake(fstest.MapFS{"etc/hivis/environment": file("# a note\nBROKER_PASSWORD=" + line + " \n")}).load(path)
 		if expect(t, findings, `^ok \S+, for the user hivis$`); string(settings.MQTT.Password) != want {
 			t.Errorf("%s gives %q", line, os.Getenv("BROKER_PASSWORD"))
 		}

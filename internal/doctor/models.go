@@ -78,7 +78,7 @@ func (d *doctor) checkModel(ctx context.Context, m config.ExtraClassifier) findi
 	case err == nil:
 		return found(ok, "%s (%s, %dx%d) passed a trial run on %s", name, info.Format, info.Width, info.Height, info.Provider)
 	case strings.Contains(err.Error(), "runs only on TensorRT") && d.nvidiaGPU:
-		return found(skipped, "%s needs a TensorRT engine, which takes minutes to build", name).cure("try it with hivis models inspect")
+		return found(skipped, "%s needs a TensorRT engine, which takes minutes to build", name).cure("try it with hivis analyze -c FILE picture.jpg")
 	case errors.Is(err, infer.ErrUnavailable):
 		return found(failed, "%v", err).cure("check that Triton runs there, and has the model loaded")
 	}

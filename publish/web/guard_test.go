@@ -73,7 +73,8 @@ func everyPath(t *testing.T, s *Server) (paths []string) {
 		paths = append(paths, path)
 	}
 	for _, pattern := range s.routes().patterns {
-		paths = append(paths, strings.TrimSuffix(pattern[strings.Index(pattern, "/"):], "{$}"))
+		_, path, _ := strings.Cut(pattern, "/")
+		paths = append(paths, "/"+strings.TrimSuffix(path, "{$}"))
 	}
 	for i, path := range paths {
 		paths[i] = regexp.MustCompile(`\{.*?\}`).ReplaceAllString(path, "x")

@@ -25,8 +25,8 @@ const (
 	freshAge = time.Second     // an older picture, such as a sleeping camera's, is used only if no other comes
 	staleAge = 3 * time.Second // and one this old, never
 
-	stillQuality = 75
-	stillLimit   = 5 * time.Second
+	stillQuantiser = 5
+	stillLimit     = 5 * time.Second
 	// All stills together take at most this share of one core, once they have used up the burst.
 	stillShare = 0.33
 	stillBurst = 500 * time.Millisecond
@@ -139,7 +139,8 @@ func develop(frame *vision.Frame, width int) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return annotate.JPEG(frame, stillQuality)
+	annotate.ToJPEGColours(frame)
+	return av.EncodeJPEG(frame, stillQuantiser)
 }
 
 // presentFrame is NextFrame, but gives a camera that was asleep a second to catch up, and takes no stale picture.

@@ -67,14 +67,15 @@ func TestStreamsEndWithTheirLogin(t *testing.T) {
 func TestWebRTCSessionsEndWithTheirLogin(t *testing.T) {
 	g := newGuarded(t)
 	var playing []string
-	g.options.WHEP = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodDelete {
-			playing = slices.DeleteFunc(playing, func(path string) bool { return path == r.URL.Path })
-			return
-		}
+	whep := http.NewServeMux() // as the real one is, which changes the request's pattern
+	whep.HandleFunc("POST /whep/{camera}", func(w http.ResponseWriter, r *http.Request) {
 		playing = append(playing, r.URL.Path+"/1")
 		w.Header().Set("Location", r.URL.Path+"/1")
 	})
+	whep.HandleFunc("DELETE /whep/{camera}/{session}", func(_ http.ResponseWriter, r *http.Request) {
+		playing = slices.DeleteFunc(playing, func(path string) bool { return path == r.URL.Path })
+	})
+	g.options.WHEP = whep
 	ask(g.Server, "POST /whep/gate", nil, "Authorization", g.tokens[access.Viewer])
 	ask(g.Server, "POST /whep/yard", nil, "Authorization", g.tokens[access.Admin])
 	g.edit(func(a *access.Accounts) error { return a.RemoveToken("viewer") })

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"hivis/internal/access"
@@ -81,7 +82,7 @@ func (s *Server) serveWhileWelcome(w http.ResponseWriter, r *http.Request, next 
 
 	r = r.WithContext(ctx)
 	next.ServeHTTP(w, r)
-	if r.Pattern != whepRoutes {
+	if !strings.HasPrefix(r.URL.Path, whepRoutes) {
 		return
 	}
 	switch location := w.Header().Get("Location"); {

@@ -16,7 +16,7 @@ const (
 // thumbnail shows a person with some of their surroundings. The box is in the frame's own pixels.
 func thumbnail(frame *vision.Frame, person vision.Box) ([]byte, error) {
 	const shape = float32(thumbnailWidth) / thumbnailHeight
-	height := max(1.6*person.Height(), 1.6*person.Width()/shape, thumbnailHeight)
+	height := max(1.6*person.Height(), 1.6*person.Width()/shape, thumbnailHeight*2/3)
 	height = min(height, float32(frame.Height), float32(frame.Width)/shape)
 	x, y := person.Center()
 	left := min(max(x-height*shape/2, 0), float32(frame.Width)-height*shape)

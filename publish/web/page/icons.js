@@ -19,7 +19,7 @@ const PATHS = {
   warning: "M12 3.5l9.5 16.5h-19zM12 10v4.5M12 17.3v.1",
   bad: `${RING}M9 9l6 6M15 9l-6 6`,
   clock: `${RING}M12 7v5l3.5 2`,
-  dot: "M9 12a3 3 0 1 0 6 0a3 3 0 1 0-6 0M11 12a1 1 0 1 0 2 0a1 1 0 1 0-2 0",
+  dot: "M6 12a6 6 0 1 0 12 0a6 6 0 1 0-12 0",
   tick: "M5 12.5l4.5 4.5L19 7.5",
   cross: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",

@@ -80,8 +80,11 @@ function evidencePlayer(id) {
     if (!playing && !latest.snapshot) {
       return blank("picture", "No picture", "It is not ready, is no longer kept, or this camera gives out none.");
     }
-    if (!playing)
-      return h("img", { src: path("incidents", id, "snapshot.jpg"), alt: `The person at ${placeName(latest)}` });
+    if (!playing) {
+      const src = path("incidents", id, "snapshot.jpg");
+      const image = h("img", { src, alt: `The person at ${placeName(latest)}` });
+      return h("a", { href: src, target: "_blank", title: "Open at full size" }, image);
+    }
     const onerror = () =>
       fill(screen, blank("warning", "The clip cannot be played here", "Download it for another player."));
     return h("video", {

@@ -228,6 +228,9 @@ function title({ periods, time_zone }, { camera, zone }) {
   );
 }
 
+/** Not in days, which would read as days of the calendar. @param {number} seconds */
+const personTime = (seconds) => (seconds < 3600 ? duration(seconds) : `${number(seconds / 3600)}\u00a0h`);
+
 /** @param {Figures} total */
 function headlines(total) {
   const judged = total.vest_seconds + total.no_vest_seconds;
@@ -236,11 +239,11 @@ function headlines(total) {
     [
       "Compliance",
       percent(total.compliance),
-      judged ? `of ${number(judged / 3600)} person-hours` : "Nobody was judged",
+      judged ? `of ${personTime(judged)} of people in view` : "nobody was judged",
     ],
-    ["Without a vest", judged ? duration(total.no_vest_seconds) : "–", "added up over people"],
+    ["Without a vest", judged ? personTime(total.no_vest_seconds) : "–", "added up over people"],
     ["Incidents", number(charts.incidentsOf(total)), `besides ${count(total.false_alerts, "false alert")}`],
-    ["Time watched", percent(total.coverage), missed ? "The rest is not known" : "of the time that was due"],
+    ["Time watched", percent(total.coverage), missed ? "the rest is not known" : "of the time that was due"],
   ];
   return h(
     "dl",

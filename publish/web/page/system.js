@@ -68,7 +68,7 @@ function cameraTable(cameras) {
     h("a", { href: link("live", c.name) }, c.name),
     badge(stateOf(c)),
     c.online ? twoLines(`${c.width}×${c.height} ${NAMES[c.codec] ?? c.codec}`, `${c.source_fps.toFixed(1)} fps`) : "–",
-    c.online ? twoLines(`${c.decoded_fps.toFixed(1)} fps`, [c.decoder, c.decoder_why].filter(Boolean).join(": ")) : "–",
+    c.online ? twoLines(`${c.decoded_fps.toFixed(1)} fps`, c.decoder) : "–",
     c.online ? twoLines(`${c.analysed_fps.toFixed(1)} fps`, `of ${number(c.fps)} wanted`) : "–",
     twoLines(
       `${number(c.frames_dropped)} (${percent(c.frames_dropped / Math.max(1, c.frames_dropped + c.frames_analysed))})`,
@@ -87,7 +87,8 @@ function cameraTable(cameras) {
     rows,
   );
   element.classList.add("stacking", "cameras");
-  return element;
+  const reasons = new Set(cameras.flatMap((c) => (c.online && c.decoder_why ? `Why the ${c.decoder} decoder: ${c.decoder_why}` : [])));
+  return [element, ...[...reasons].map((reason) => h("small", "", reason))];
 }
 
 /** How many batches ran at each size. @param {Model} model */
@@ -96,7 +97,7 @@ function batchChart({ batches }) {
   const most = Math.max(0, ...runs);
   if (most === 0) return h("p", "quiet", "It has not run yet.");
   const step = Math.min(40, 320 / runs.length);
-  const labelEvery = Math.ceil(20 / step);
+  const labelEvery = Math.ceil(28 / step);
   const bars = runs.flatMap((amount, i) => {
     const height = Math.max(1, (44 * amount) / most);
     return [

@@ -5,7 +5,7 @@
 /** @type {Record<string, Term>} */
 export const KINDS = {
   no_vest: { text: "No vest", icon: "vest", tone: "bad" },
-  keep_out: { text: "In a keep-out zone", icon: "barred", tone: "bad" },
+  keep_out: { text: "Keep-out breach", icon: "barred", tone: "bad" },
   camera_offline: { text: "Camera offline", icon: "offline", tone: "warn" },
   camera_unclear: { text: "Camera unclear", icon: "hidden", tone: "warn" },
 };
@@ -21,7 +21,7 @@ export const REVIEWS = {
 export const RULES = {
   vest: { text: "Vest required", icon: "vest", tone: "warn", help: "Alerts on anyone here without a vest." },
   keep_out: { text: "Keep out", icon: "barred", tone: "bad", help: "Alerts on anyone here, vest or not." },
-  ignore: { text: "Ignore", icon: "hidden", tone: "plain", help: "Overlooks people here, as on a poster or a street." },
+  ignore: { text: "Ignore", icon: "hidden", tone: "plain", help: "Overlooks anyone here, as on a poster." },
 };
 
 /** Why an incident ended. @type {Record<string, string>} */

@@ -31,7 +31,7 @@ export function showCamera(root, { subject: name }, signal) {
   const buttons = actions(
     names.length > 1 && button("Previous camera", "left", neighbour(-1), "bare"),
     names.length > 1 && button("Next camera", "right", neighbour(1), "bare"),
-    isAdmin() && button("Edit zones", "zone", link("zones", name)),
+    isAdmin() && button("Edit zones", "zone", link("zones", name), "shrinks"),
   );
   const below = h("div", "beneath", card("In view now", people), card("Zones", zones));
   fill(

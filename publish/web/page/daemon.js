@@ -83,6 +83,8 @@ async function listen() {
   events.addEventListener("status", ({ data }) => {
     expectNews();
     const { cameras, system } = JSON.parse(data);
+    // A wall screen stays open through upgrades, and needs the new version's page.
+    if (daemon.system && daemon.system.version !== system.version) location.reload();
     Object.assign(daemon, { connection: "connected", cameras: cameras ?? [], system });
     if (Number.isNaN(revision)) announce("connected");
     if (system.store.revision !== revision && performance.now() - lastStored >= STORED_EVERY_MS) {

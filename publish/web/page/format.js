@@ -74,7 +74,10 @@ export const number = (value) => value.toLocaleString(LOCALE, { maximumFractionD
 export const count = (amount, one, many = `${one}s`) => `${number(amount)} ${amount === 1 ? one : many}`;
 
 /** Rounds down, so that 100% is the whole. @param {number | null} share */
-export const percent = (share) => (share === null ? "–" : `${number(Math.floor(share * 1000 + 1e-6) / 10)}%`);
+export function percent(share) {
+  if (share === null) return "–";
+  return share > 0 && share < 0.001 ? "<0.1%" : `${number(Math.floor(share * 1000 + 1e-6) / 10)}%`;
+}
 
 /** @param {number} size */
 export function bytes(size) {

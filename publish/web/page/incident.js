@@ -50,6 +50,7 @@ export function showIncident(root, id, controls, signal) {
   );
   on("stored", load, signal);
   load();
+  return { unsaved: review.unsaved };
 }
 
 /** @param {Incident} incident */
@@ -129,7 +130,12 @@ function evidencePlayer(id) {
  * @param {() => void} reviewed
  */
 function reviewForm(id, reviewed) {
-  if (!isAdmin()) return { element: h("p", "note", icon("lock"), "Only an admin can review incidents."), show() {} };
+  if (!isAdmin())
+    return {
+      element: h("p", "note", icon("lock"), "Only an admin can review incidents."),
+      show() {},
+      unsaved: () => false,
+    };
   const note = h("textarea", { name: "note", rows: 2, maxlength: 2000, placeholder: "What was done about it" });
   const [buttons, problem] = [h("div", "verdicts"), h("p", { class: "problem", role: "alert" })];
   /** @type {Incident} */
@@ -201,5 +207,9 @@ function reviewForm(id, reviewed) {
     if (!edited) note.value = incident.note ?? "";
     patch(buttons, asking ? mistakes() : verdicts());
   }
-  return { element: h("div", "review", field("Note (optional)", note), buttons, problem), show };
+  return {
+    element: h("div", "review", field("Note (optional)", note), buttons, problem),
+    show,
+    unsaved: () => edited && note.value !== (latest.note ?? ""),
+  };
 }

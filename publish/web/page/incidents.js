@@ -23,6 +23,8 @@ export function showIncidents(root, route, signal) {
   const earlier = new Map();
   let detailLife = new AbortController();
   let following = "";
+  /** @type {ReturnType<typeof showIncident> | null} */
+  let shown = null;
 
   const filters = new Filters((values) => (location.hash = link("incidents", "", values)))
     .choice("review", "Status", () => [["", "Any status"], ...choicesOf(REVIEWS)])
@@ -100,8 +102,8 @@ export function showIncidents(root, route, signal) {
     detailLife.abort();
     detailLife = new AbortController();
     root.classList.toggle("chosen", id !== "");
-    if (id) showIncident(detail, id, next, AbortSignal.any([signal, detailLife.signal]));
-    else fill(detail, blank("picture", "Choose an incident", "Its picture and clip appear here."));
+    shown = id ? showIncident(detail, id, next, AbortSignal.any([signal, detailLife.signal])) : null;
+    if (!id) fill(detail, blank("picture", "Choose an incident", "Its picture and clip appear here."));
     if (id && (fromDetail || !list.checkVisibility())) {
       Object.assign(detail, { tabIndex: -1 }).focus();
     } else if (fromDetail) {
@@ -130,7 +132,7 @@ export function showIncidents(root, route, signal) {
   on("stored", load, signal);
   signal.addEventListener("abort", () => root.classList.remove("chosen"));
   go(route, true);
-  return { go };
+  return { go, unsaved: () => shown?.unsaved() ?? false };
 }
 
 /** The arrow keys move along the list. @param {KeyboardEvent} event */

@@ -139,6 +139,17 @@ function fit(wall) {
   wall.style.setProperty("--tile-width", `${Math.floor(width)}px`);
 }
 
+/** Browsers allow this only over TLS or on localhost, and take it back from a hidden tab. @param {AbortSignal} signal */
+function keepAwake(signal) {
+  const ask = async () => {
+    const lock = await navigator.wakeLock?.request().catch(() => null);
+    if (signal.aborted) lock?.release();
+    else signal.addEventListener("abort", () => lock?.release());
+  };
+  document.addEventListener("visibilitychange", () => document.hidden || ask(), { signal });
+  ask();
+}
+
 function enterWallMode() {
   location.hash = link("wall");
   document.documentElement.requestFullscreen?.().catch(() => {}); // it fills the window all the same
@@ -152,6 +163,7 @@ export function showLive(root, { view }, signal) {
     fill(root, heading(daemon.system?.node, counts, actions(status, leave)), h("div", "live", wall, empty));
     addEventListener("keydown", ({ key }) => key === "Escape" && leave.click(), { signal });
     signal.addEventListener("abort", () => document.fullscreenElement && document.exitFullscreen());
+    keepAwake(signal);
   } else {
     const top = heading("Live", counts, actions(button("Wall mode", "expand", enterWallMode, "wide-only")));
     fill(root, top, h("div", "live", wall, empty, latestIncidents("", signal)));

@@ -38,6 +38,8 @@ export class PolygonEditor {
   corners = [];
   /** While it is open, each click adds a corner after the last. */
   open = true;
+  /** The corner that was last pressed, or -1. */
+  pressed = -1;
   element = h("div", {
     class: "editor",
     tabindex: 0,
@@ -66,6 +68,7 @@ export class PolygonEditor {
   set(corners) {
     this.corners = corners.map((corner) => [...corner]);
     this.open = corners.length === 0;
+    this.pressed = -1;
     this.#draw();
   }
 
@@ -84,6 +87,7 @@ export class PolygonEditor {
   remove(index) {
     const focused = this.element.contains(document.activeElement);
     this.corners.splice(index, 1);
+    this.pressed = -1;
     this.open ||= this.corners.length < 3;
     this.#draw();
     if (focused && !this.element.contains(document.activeElement)) this.element.focus();
@@ -141,6 +145,8 @@ export class PolygonEditor {
     } else if (corner < 0 && !(event.target instanceof SVGPolygonElement)) {
       return;
     }
+    this.pressed = corner;
+    this.#draw();
     const before = this.corners.map((point) => [...point]);
     this.element.setPointerCapture(event.pointerId);
     this.element.onpointermove = (move) => {
@@ -192,6 +198,7 @@ export class PolygonEditor {
     while (handles.length > corners.length) this.#handles.lastChild?.remove();
     corners.forEach((corner, i) => {
       const handle = handles.item(i) ?? this.#handles.appendChild(h("button", { class: "handle", type: "button" }));
+      handle.classList.toggle("pressed", !open && i === this.pressed);
       handle.ariaLabel = `Corner ${i + 1}, ${spoken(corner)}`;
       place(/** @type {HTMLElement} */ (handle), corner);
     });

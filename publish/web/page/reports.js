@@ -16,7 +16,7 @@ import { placeName, zoneName } from "./words.js";
  */
 
 const DAY_MS = 86400000;
-const PRINT_WIDTH = 700;
+const PRINT_WIDTH = 860;
 
 /** @type {import("./filters.js").Choices} */
 const PERIODS = [
@@ -77,7 +77,7 @@ export function showReports(root, route, signal) {
   const csv = downloadButton("Download CSV", () => path("report") + query({ ...asked, format: "csv" }));
   fill(
     root,
-    heading("Reports", actions(csv, button("Print", "print", print))),
+    heading("Reports", actions(csv, button("Print", "print", print, "shrinks"))),
     filters.element,
     charts.hatching(),
     body,
@@ -105,9 +105,19 @@ export function showReports(root, route, signal) {
   body.onpointermove = body.onpointerdown = (event) => showTip(tip, event);
   body.onpointerleave = ({ pointerType }) => pointerType === "mouse" && (tip.hidden = true);
   addEventListener("scroll", () => (tip.hidden = true), { signal });
-  addEventListener("beforeprint", () => drawCharts?.(PRINT_WIDTH), { signal });
-  addEventListener("afterprint", () => drawCharts?.(), { signal });
-  onResize(body, () => drawCharts?.(), signal);
+  let printing = false;
+  const redraw = () => drawCharts?.(printing ? PRINT_WIDTH : undefined);
+  for (const moment of ["beforeprint", "afterprint"]) {
+    addEventListener(
+      moment,
+      () => {
+        printing = moment === "beforeprint";
+        redraw();
+      },
+      { signal },
+    );
+  }
+  onResize(body, redraw, signal);
   on("connected", load, signal);
   go(route);
   return { go };
@@ -236,14 +246,10 @@ function headlines(total) {
   const judged = total.vest_seconds + total.no_vest_seconds;
   const missed = total.due_seconds - total.watched_seconds >= 1 || total.stopped_seconds > 0;
   const figures = [
-    [
-      "Compliance",
-      percent(total.compliance),
-      judged ? `of ${personTime(judged)} of people in view` : "nobody was judged",
-    ],
+    ["Compliance", percent(total.compliance), judged ? `of ${personTime(judged)} judged` : "nobody was judged"],
     ["Without a vest", judged ? personTime(total.no_vest_seconds) : "–", "added up over people"],
     ["Incidents", number(charts.incidentsOf(total)), `besides ${count(total.false_alerts, "false alert")}`],
-    ["Time watched", percent(total.coverage), missed ? "the rest is not known" : "of the time that was due"],
+    ["Time watched", percent(total.coverage), missed ? "the rest is not known" : "nothing was missed"],
   ];
   return h(
     "dl",

@@ -87,7 +87,9 @@ function cameraTable(cameras) {
     rows,
   );
   element.classList.add("stacking", "cameras");
-  const reasons = new Set(cameras.flatMap((c) => (c.online && c.decoder_why ? `Why the ${c.decoder} decoder: ${c.decoder_why}` : [])));
+  const reasons = new Set(
+    cameras.flatMap((c) => (c.online && c.decoder_why ? `Why the ${c.decoder} decoder: ${c.decoder_why}` : [])),
+  );
   return [element, ...[...reasons].map((reason) => h("small", "", reason))];
 }
 

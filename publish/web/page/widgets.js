@@ -24,7 +24,7 @@ export const actions = (...buttons) => h("div", "actions", buttons);
  * @param {string} text
  * @param {Icon | null} symbol
  * @param {string | (() => unknown)} action an address makes it a link
- * @param {string} style primary, danger, flat, or bare for the symbol alone
+ * @param {string} style primary, danger or flat; bare for the symbol alone, or shrinks for that on a phone
  */
 export function button(text, symbol, action, style = "") {
   const shared = { class: `button ${style}`, title: style.includes("bare") && text };
@@ -37,8 +37,8 @@ export function button(text, symbol, action, style = "") {
  * @param {string} text
  * @param {() => string} url
  */
-export function downloadButton(text, url) {
-  return button(text, "download", () => download(url()).catch((error) => toast("warning", reason(error))));
+export function downloadButton(text, url, style = "") {
+  return button(text, "download", () => download(url()).catch((error) => toast("warning", reason(error))), style);
 }
 
 /** @param {import("./words.js").Term} term */

@@ -57,6 +57,13 @@ function drawingTools(editor) {
           null,
           tool(() => editor.remove(-1)),
         ),
+      !open &&
+        editor.pressed >= 0 &&
+        button(
+          "Remove this corner",
+          null,
+          tool(() => editor.remove(editor.pressed)),
+        ),
       corners.length > 0 &&
         button(
           "Start again",

@@ -1,0 +1,60 @@
+package page
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"hivis/internal/rules"
+	"hivis/internal/testkit"
+)
+
+// labels draws people on a phone's tile, and lists the labels that get written.
+const labels = `(async (...people) => {
+	const written = [];
+	CanvasRenderingContext2D.prototype.fillText = (text) => written.push(text);
+	const canvas = document.body.appendChild(document.createElement("canvas"));
+	const overlay = new (await import("/overlay.js")).Overlay(canvas);
+	await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+	overlay.draw({width: 1600, height: 900, age: 0, people: people.map(([x, vest]) => ({track: x, box: [x, 400, x + 40, 500], vest}))});
+	return written;
+})`
+
+func TestModules(t *testing.T) {
+	server := httptest.NewServer(http.FileServer(http.Dir(testkit.Path("publish/web/page"))))
+	defer server.Close()
+	b := openBrowser(t)
+	b.do(chromedp.Navigate(server.URL + "/types.js"))
+	in := func(module, call string) string { return fmt.Sprintf(`(await import("/%s.js")).%s`, module, call) }
+
+	for expression, want := range map[string]string{
+		"await " + labels + `([100, "vest"], [120, "no_vest"], [140, "unknown"], [1000, "vest"])`: "NO VEST,VEST",
+
+		in("format", "percent(0.9999)"): "99.9%", in("format", "percent(0.29)"): "29%", in("format", "percent(0.0004)"): "<0.1%",
+		in("format", "duration(0)"): "0\u00a0s", in("format", "duration(3605)"): "1\u00a0h", in("format", "duration(59.6)"): "1\u00a0min",
+		in("reports", `daysOf("last-month", "2028-03-31")`): "2028-02-01,2028-02-29",
+		in("reports", `daysOf("last-month", "2026-01-01")`): "2025-12-01,2025-12-31",
+		in("reports", `daysOf("", "2026-03-03")`):           "2026-02-25,2026-03-03",
+		in("live", "layOut(1, 1600, 900, 58).columns"):      "1", in("live", "layOut(16, 1900, 1020, 58).columns"): "4",
+		in("live", "layOut(3, 1000, 1800, 58).columns"): "1", in("live", "layOut(64, 900, 700, 58).columns"): "4",
+	} {
+		b.expect(expression, want)
+	}
+
+	// The form may write a window in other words, but never with another meaning.
+	for text, want := range map[string]string{
+		"mon-fri 06:00-18:00": "mon-fri 06:00-18:00", "fri-mon": "mon,fri-sun", "saturday, sunday 6:00 - 9:30": "sat-sun 06:00-09:30",
+		"22:00-06:00": "mon-sun 22:00-06:00", "daily 18:00-24:00": "mon-sun 18:00-24:00", "tues 18:00-00:00": "tue 18:00-24:00",
+		"wed 00:00-24:00": "wed",
+	} {
+		b.expect(in("schedule", "writeWindow("+in("schedule", fmt.Sprintf("readWindow(%q)", text))+")"), want)
+		for _, window := range []string{text, want} {
+			if err := new(rules.Window).UnmarshalText([]byte(window)); err != nil {
+				t.Errorf("%s: %v", window, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package page
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"image/jpeg"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbroker"
+	"hivis/internal/testkit/testcam"
+)
+
+// With the file's dwell nobody raises an incident, so any that comes is the drawn zone's.
+const shiftConfig = `node = "edge"
+data_dir = %q
+[http]
+listen = %q
+always_login = true
+[mqtt]
+broker = "tcp://%s"
+[detector]
+model = %q
+provider = "cpu"
+[evidence]
+before = "1s"
+after = "1s"
+max_clip = "4s"
+[[camera]]
+name = "yard"
+url = %q
+dwell = "1h"
+`
+
+func TestAShiftInTheControlRoom(t *testing.T) {
+	model := testkit.Shared(t, "models/yolox_nano.onnx")
+	camera := testcam.Start(t, testcam.Encode(t, "-t 12 -i "+testkit.Footage(t)+testcam.H264), testcam.Script{})
+	data, address, broker := t.TempDir(), testkit.FreeAddress(t), testkit.FreeAddress(t)
+	testbroker.Mosquitto(t, broker, "")
+	addUsers(t, data)
+	file := testkit.File(t, "hivis.toml", fmt.Sprintf(shiftConfig, data, address, broker, model, camera.URL()))
+	testkit.Start(t, nil, testkit.Built(t, "bin/hivis"), "run", "-c", file).AwaitPort(t, address)
+	b := openBrowser(t)
+
+	b.step("log in and watch", func(b browser) {
+		b.logIn("http://"+address, "ann")
+		b.await(`$(".tile[data-state=live][data-by=webrtc] video")?.getVideoPlaybackQuality().totalVideoFrames > 5`)
+		b.activate(`$("[aria-label='Open yard']")`)
+		b.see("No vest #", "No incidents")
+	})
+
+	b.step("draw a zone", func(b browser) {
+		b.click("Edit zones")
+		b.await(`$(".stage img")?.naturalWidth === 768`)
+		b.click("Draw a zone")
+		for _, corner := range [][2]float64{{0.1, 0.3}, {0.95, 0.3}, {0.95, 0.9}, {0.1, 0.9}} {
+			b.do(chromedp.MouseClickXY(b.onPicture(corner[0], corner[1])))
+		}
+		b.typeIn("name", "crossing")
+		b.typeIn("dwell", "1")
+		b.screenshot("zone")
+		b.activate(control("Save"))
+		b.see("Zones of yard", "crossing")
+	})
+
+	b.step("get an incident, and play its clip", func(b browser) {
+		b.visit("#/live")
+		b.await(`$$(".incident-line").at(-1)?.innerText.includes("yard · crossing") && $$(".thumbnail img").at(-1)?.naturalWidth <= 256`)
+		b.screenshot("live")
+		b.activate(`$$(".incident-line").at(-1)`)
+		b.await(`$(".screen img")?.naturalWidth === 768`)
+		b.activate(control("Play the clip"))
+		b.await(`$(".screen video")?.currentTime > 0.5 && $(".screen video").videoWidth === 768`)
+	})
+
+	b.step("mark it, and export it", func(b browser) {
+		b.activate(control("False alert"))
+		b.activate(control("They wore a vest"))
+		b.await(`$(".detail .badge").innerText === "False alert"`)
+		b.screenshot("incident")
+		file := b.download("Export for training", "hivis-labels.zip")
+		archive := testkit.Must(zip.NewReader(bytes.NewReader(file), int64(len(file))))
+		if len(archive.File) != 1 || !strings.HasPrefix(archive.File[0].Name, "crops/vest/yard_") {
+			b.Fatalf("the export has %d files, the first being %s", len(archive.File), archive.File[0].Name)
+		}
+		if crop := testkit.Must(jpeg.DecodeConfig(testkit.Must(archive.File[0].Open()))); crop.Height > 128 || crop.Width >= crop.Height {
+			b.Errorf("the crop is %d×%d", crop.Width, crop.Height)
+		}
+	})
+
+	b.step("download the report", func(b browser) {
+		b.visit("#/reports")
+		b.see("besides 1 false alert", "yard · crossing")
+		rows := testkit.Must(csv.NewReader(bytes.NewReader(b.download("Download CSV", "hivis-*.csv"))).ReadAll())
+		zone, marked := slices.Index(rows[0], "zone"), slices.Index(rows[0], "false_alerts")
+		if !slices.ContainsFunc(rows, func(row []string) bool { return row[zone] == "crossing" && row[marked] == "1" }) {
+			b.Errorf("the report is %q", rows)
+		}
+	})
+}

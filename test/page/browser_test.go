@@ -87,7 +87,7 @@ func (b browser) await(expression string) {
 	held := false
 	defer func() {
 		if !held {
-			text, _ := evaluate[string](b, "return location.href + '\\n' + text")
+			text, _ := evaluate[string](b, "return location.href + '\\n' + text.replace(/\\n+/g, ' | ')")
 			b.Log(text)
 		}
 	}()

@@ -125,13 +125,18 @@ func TestTheViews(t *testing.T) {
 		b.screenshot("lost")
 		s.down.Store(false)
 		b.await(`!text.includes("No connection")`)
-		b.expect(`$("[name=note]").value`, "half a thought")
+		b.click("Acknowledge")
+		b.await(`$(".detail .badge").innerText === "Acknowledged"`)
+		if entry := testkit.Must(s.store.Incident(b.Context(), "i5")); entry.Note != "half a thought" {
+			b.Errorf("the note is %q", entry.Note)
+		}
 	})
 
 	b.step("a session that ends takes everything off the screen", func(b browser) {
 		if err := access.Edit(s.data, func(a *access.Accounts) error { return a.RemoveUser("ann") }); err != nil {
 			b.Fatal(err)
 		}
+		s.CloseClientConnections() // as the daemon does
 		b.see("You are logged out")
 		b.expect(`text.includes("gate")`, "false")
 	})

@@ -126,6 +126,7 @@ export function showIncidents(root, route, signal) {
     }
     if (first || subject !== chosen) choose(subject);
     draw();
+    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   }
 
   fill(next, button("Back to the list", "cross", link("incidents"), "bare flat"));

@@ -61,7 +61,9 @@ export class PolygonEditor {
     this.#changed = changed;
     this.element.append(this.#shape, this.#middles, this.#handles, this.#crosshair, this.#voice);
     this.element.onpointerdown = (event) => this.#press(event);
-    this.element.onkeydown = (event) => this.#key(event) && event.preventDefault();
+    this.element.onkeydown = (event) => {
+      if (this.#key(event)) event.preventDefault();
+    };
   }
 
   /** @param {number[][]} corners */

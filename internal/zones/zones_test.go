@@ -59,14 +59,14 @@ func (s *site) expect(status int, request, body string) string {
 	return strings.TrimSpace(answer.Body.String())
 }
 
-func (s *site) expectInForce(camera, want string) {
+func (s *site) expectInForce(want string) {
 	s.t.Helper()
 	var got []string
-	for _, zone := range s.applied[camera].Zones {
+	for _, zone := range s.applied["gate"].Zones {
 		got = append(got, zone.Name+":"+zone.Rule)
 	}
 	if strings.Join(got, " ") != want {
-		s.t.Errorf("%s has %v, and not %s", camera, got, want)
+		s.t.Errorf("the gate has %v, and not %s", got, want)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestAZoneIsAppliedListedKeptAndRemoved(t *testing.T) {
 	path := newPath(t)
 	s := newSite(t, path, gate+fileZone+yard)
 	s.expect(200, "PUT /gate/pit", `{"dwell": null}`)
-	s.expectInForce("gate", "road:vest pit:vest")
+	s.expectInForce("road:vest pit:vest")
 	if got := s.expect(200, "PUT /gate/pit", pit); got != pit {
 		t.Error(got)
 	}
@@ -88,7 +88,7 @@ func TestAZoneIsAppliedListedKeptAndRemoved(t *testing.T) {
 		t.Errorf("%+v", joined)
 	}
 	again.expect(204, "DELETE /gate/pit", "")
-	again.expectInForce("gate", "road:vest")
+	again.expectInForce("road:vest")
 	if got := newSite(t, path, gate).expect(200, "GET", ""); got != `{"items":[]}` {
 		t.Error(got)
 	}
@@ -131,7 +131,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%s %.80s: %s", c.request, c.body, got)
 		}
 	}
-	s.expectInForce("gate", "road:vest pit:vest")
+	s.expectInForce("road:vest pit:vest")
 	for i := range config.MaxZones - 2 {
 		s.expect(200, fmt.Sprint("PUT /gate/z", i), "{}")
 	}
@@ -152,7 +152,7 @@ func TestThePastedExportTakesOver(t *testing.T) {
 		t.Errorf("%s\n%s", export, list)
 	}
 	s.load(gate + yard)
-	s.expectInForce("gate", "")
+	s.expectInForce("")
 }
 
 func TestZonesOutlastTheirCameraAndADifferentZoneOfTheirName(t *testing.T) {
@@ -164,9 +164,9 @@ func TestZonesOutlastTheirCameraAndADifferentZoneOfTheirName(t *testing.T) {
 		t.Error("a removed camera's zone is listed, or is not exported")
 	}
 	s = newSite(t, path, gate+"[[camera.zone]]\nname = 'PIT'\n")
-	s.expectInForce("gate", "PIT:vest")
+	s.expectInForce("PIT:vest")
 	s.load(gate)
-	s.expectInForce("gate", "pit:keep_out")
+	s.expectInForce("pit:keep_out")
 }
 
 func TestAFileThatCannotBeReadIsLeftAlone(t *testing.T) {
@@ -177,7 +177,7 @@ func TestAFileThatCannotBeReadIsLeftAlone(t *testing.T) {
 	} {
 		path := testkit.File(t, FileName, content)
 		s := newSite(t, path, gate+fileZone)
-		s.expectInForce("gate", "road:vest")
+		s.expectInForce("road:vest")
 		s.expect(503, "DELETE /gate/a", "")
 		s.expect(503, "GET .toml", "")
 		report, _ := s.health.Report()
@@ -197,7 +197,7 @@ func TestAZoneThatCannotBeSavedIsNotInForce(t *testing.T) {
 	s := newSite(t, path, gate)
 	_ = os.WriteFile(filepath.Dir(path), nil, 0o600) // in the folder's place
 	s.expect(503, "PUT /gate/pit", pit)
-	s.expectInForce("gate", "")
+	s.expectInForce("")
 }
 
 func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {

@@ -42,9 +42,9 @@ func (h *hivis) reload(t *testing.T, replacements ...string) {
 }
 
 // fault returns the text of a fault, or "".
-func (h *hivis) fault(t *testing.T, code health.Code, subject string) string {
+func (h *hivis) fault(t *testing.T, code health.Code) string {
 	for _, fault := range h.system(t).Health.Faults {
-		if fault.Code == code && fault.Subject == subject {
+		if fault.Code == code {
 			return fault.Text
 		}
 	}
@@ -129,18 +129,18 @@ cooldown = '10s'
 
 	t.Run("a bad file is refused whole", func(t *testing.T) {
 		daemon.reload(t, "fps = 2", "fsp = 2", "name = 'kept'", "name = 'other'")
-		if text := daemon.fault(t, health.ReloadFailed, ""); !strings.Contains(text, `hivis.toml:`) || !strings.Contains(text, `did you mean "fps"`) {
+		if text := daemon.fault(t, health.ReloadFailed); !strings.Contains(text, `hivis.toml:`) || !strings.Contains(text, `did you mean "fps"`) {
 			t.Errorf("health says %q", text)
 		}
 		if !strings.Contains(daemon.metrics(t), "hivis_config_last_reload_successful 0") {
 			t.Error("the metrics do not say so")
 		}
 		bad := string(testkit.Must(os.ReadFile(daemon.file)))
-		if daemon.reload(t, bad, ""); !strings.Contains(daemon.fault(t, health.ReloadFailed, ""), "sets nothing") {
+		if daemon.reload(t, bad, ""); !strings.Contains(daemon.fault(t, health.ReloadFailed), "sets nothing") {
 			t.Error("an empty file was taken")
 		}
 		daemon.reload(t, "", bad, "fsp = 2", "fps = 2", "name = 'other'", "name = 'kept'")
-		if text := daemon.fault(t, health.ReloadFailed, ""); text != "" {
+		if text := daemon.fault(t, health.ReloadFailed); text != "" {
 			t.Errorf("health still says %q", text)
 		}
 	})
@@ -148,7 +148,7 @@ cooldown = '10s'
 	t.Run("keys that need a restart are named for as long as they differ", func(t *testing.T) {
 		daemon.reload(t, "keep_days = 30", "keep_days = 7", "node = 'edge'", "node = 'other'")
 		daemon.reload(t, "node = 'other'", "node = 'edge'")
-		if text := daemon.fault(t, health.RestartNeeded, ""); !strings.HasSuffix(text, ": store.keep_days") || !strings.Contains(daemon.Output(), "node, store.keep_days") {
+		if text := daemon.fault(t, health.RestartNeeded); !strings.HasSuffix(text, ": store.keep_days") || !strings.Contains(daemon.Output(), "node, store.keep_days") {
 			t.Errorf("health says %q", text)
 		}
 		daemon.reload(t, "keep_days = 7", "keep_days = 30")

@@ -38,7 +38,10 @@ func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 		address, testkit.FreeAddress(t), testkit.Shared(t, "models/yolox_nano.onnx"), testkit.FreeAddress(t))).AwaitPort(t, address)
 	var metrics string
 	testkit.Eventually(t, "the metrics of the models, and a fault", func() bool {
-		response := testkit.Must(http.Get("http://" + address + "/metrics"))
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		metrics = string(testkit.Must(io.ReadAll(response.Body)))
 		return strings.Contains(metrics, "hivis_model_batch_size") && strings.Contains(metrics, `code="camera_offline"`)

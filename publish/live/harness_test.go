@@ -132,6 +132,7 @@ type picture struct {
 func newPlayer(t testing.TB, codec string, adjust ...func(*webrtc.SettingEngine, *webrtc.Configuration)) *player {
 	media, settings := &webrtc.MediaEngine{}, webrtc.SettingEngine{}
 	_ = media.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: capabilityOf(codec), PayloadType: 102}, webrtc.RTPCodecTypeVideo)
+	media.RegisterFeedback(webrtc.RTCPFeedback{Type: "nack"}, webrtc.RTPCodecTypeVideo)
 	settings.SetIncludeLoopbackCandidate(true)
 	settings.SetIPFilter(net.IP.IsLoopback)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pion/rtcp"
+	"github.com/pion/webrtc/v3"
+
 	"hivis/internal/backoff"
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testcam"
@@ -73,6 +76,21 @@ func TestAnOfferWithOnlyVP8GetsAPictureAndTheReason(t *testing.T) {
 	p, header := newRig(t).watch(t, "/whep/gate", vision.VP8)
 	if key := p.await(t, 1)[0].data; !bytes.Equal(key[3:6], []byte{0x9d, 0x01, 0x2a}) || header.Get(annotatedHeader) != "this browser has no H.264" {
 		t.Errorf("the first picture starts %x, and the reason is %q", key[:6], header.Get(annotatedHeader))
+	}
+}
+
+func TestALostPacketIsSentAgain(t *testing.T) {
+	r := newRig(t)
+	r.gate.play(noise(0, 100, true))
+	p := newPlayer(t, vision.H264, func(s *webrtc.SettingEngine, _ *webrtc.Configuration) { s.DisableSRTPReplayProtection(true) })
+	r.connect(t, p, "/whep/gate", "")
+	p.await(t, 1)
+	ssrc := uint32(p.peer.GetReceivers()[0].Track().SSRC())
+	if err := p.peer.WriteRTCP([]rtcp.Packet{&rtcp.TransportLayerNack{MediaSSRC: ssrc, Nacks: []rtcp.NackPair{{PacketID: 1}}}}); err != nil {
+		t.Fatal(err)
+	}
+	if got := p.await(t, 2); !bytes.Equal(got[0].data, got[1].data) {
+		t.Error("another packet came")
 	}
 }
 

@@ -13,6 +13,20 @@ const (
 	noVideo  = ` && !wall.visible(element.dataset.camera)`
 )
 
+// handFed makes a tile whose requests are never answered, and whose video shows a frame when the test says so.
+const handFed = `
+	const {Tile} = await import("/page/tile.js");
+	let onFrame;
+	HTMLVideoElement.prototype.requestVideoFrameCallback = (callback) => (onFrame = callback);
+	window.fetch = () => new Promise(() => {});
+	performance.now = () => 10000;
+	const tile = new Tile("gate");
+	document.body.append(tile.element);
+	tile.update({name: "gate", online: true, video: true, codec: "h264", width: 16, height: 9, analysed_fps: 1});
+	const frame = (rtpTimestamp, receiveTime) => onFrame(0, {rtpTimestamp, receiveTime});
+	const state = () => tile.element.dataset.state;
+`
+
 func says(text string) string { return ` && text.includes("` + text + `")` }
 
 func TestTheTile(t *testing.T) {
@@ -92,6 +106,32 @@ func TestTheTile(t *testing.T) {
 		gate.PowerOn()
 		b.await(t, "gate", byWebRTC)
 	})
+
+	for name, c := range map[string]struct{ script, want string }{
+		"needs no results to be live": {`frame(90000); return state();`, "live"},
+		"hides replayed frames":       {`frame(90000); frame(90001); return state();`, "waiting"},
+		"hides video that lags behind the analysis": {
+			`frame(0); tile.addResult({rtp: 270000, width: 16, height: 9, people: []}); frame(3600); return state();`, "waiting",
+		},
+		"hides video that lags in the browser": {`frame(0); frame(3600, performance.now() - 2500); return state();`, "waiting"},
+		"is not fooled by the timestamps' wrap": {
+			`tile.addResult({rtp: 2 ** 32 - 3600, width: 16, height: 9, people: []}); frame(3600); return state();`, "live",
+		},
+		"names zones and their rules, with nobody in view": {
+			`const labels = [];
+			CanvasRenderingContext2D.prototype.fillText = (text) => labels.push(text);
+			frame(0);
+			tile.setZones([{name: "<b>", rule: "keep_out", trial: true, polygon: [[0.5, 0.5], [1, 0.5], [1, 1]]}, {name: "all", rule: "vest"}]);
+			return labels.join();`, "<b> · keep out · trial,all · vest zone",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b.show(t, d, `{only: []}`)
+			if got := evaluate[string](t, b, handFed+c.script); got != c.want {
+				t.Errorf("got %q, and not %q", got, c.want)
+			}
+		})
+	}
 
 	t.Run("reads the ICE servers that it is told of", func(t *testing.T) {
 		got := evaluate[string](t, b, `

@@ -21,7 +21,7 @@ const HALO = "rgb(0 0 0 / 45%)"; // so that a line shows on a ground of its own 
 /** @type {Record<string, Style>} */
 const VERDICTS = {
   vest: { text: "VEST", colour: "#3ddc84", ink: DARK, width: 1.5, dash: [] },
-  no_vest: { text: "NO VEST", colour: "#e5323c", ink: "#fff", width: 3, dash: [] },
+  no_vest: { text: "NO VEST", colour: "#e5323c", ink: "#fff", width: 2.5, dash: [] },
   unknown: { text: "?", colour: "#cbd5e1", ink: DARK, width: 1.5, dash: [5, 4] },
 };
 /** @type {Record<string, Style>} */

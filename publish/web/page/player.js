@@ -11,8 +11,11 @@ const STALLED_MS = 3000;
 const GIVE_UP_MS = 8000; // on a session that gives no picture
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60000;
-const LONGEST_LAG = 2; // seconds that the video may be behind the analysis
+const LONGEST_LAG_MS = 2000; // of the video, behind the analysis or in the browser
 const WIDEST_STILL = 1280;
+const UNREACHABLE = "WebRTC cannot connect";
+const NO_KEYFRAME = "WebRTC is waiting for a keyframe";
+const BEHIND = "WebRTC falls behind";
 const SEES_FRAMES = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
 
 /** A player runs from when it is made until it is closed. */
@@ -51,7 +54,7 @@ export class Player {
     this.#canvas = canvas;
     this.#onChange = onChange;
     if (SEES_FRAMES) this.#watchFrames();
-    else video.ontimeupdate = () => this.#videoShows(undefined);
+    else video.ontimeupdate = () => this.#videoShows({});
     this.#keepSession(this.#started);
     this.#timer = setInterval(() => this.#tick(), TICK_MS);
   }
@@ -63,7 +66,7 @@ export class Player {
 
   /** Whether a picture is overdue. */
   get stalled() {
-    return !this.live && performance.now() - this.#started > STALLED_MS;
+    return !this.live && (this.#shown !== null || performance.now() - this.#started > GIVE_UP_MS);
   }
 
   /** Why the boxes are drawn into the picture on screen, or "" if they are not. */
@@ -75,7 +78,7 @@ export class Player {
   get whyStills() {
     if (this.live?.by !== "http") return "";
     if (this.#problem || performance.now() - this.#started < STALLED_MS) return this.#problem;
-    return this.#session?.connected ? "WebRTC is waiting for a keyframe" : "WebRTC cannot connect";
+    return this.#session?.connected ? NO_KEYFRAME : UNREACHABLE;
   }
 
   /** Why not even stills come, if that is known. */
@@ -111,12 +114,12 @@ export class Player {
   /** @param {number} now */
   #keepSession(now) {
     if (this.#session?.ended) {
-      this.#fail(this.#lastVideo > this.#opened ? "WebRTC was cut off" : "WebRTC cannot connect");
+      this.#fail(this.#lastVideo > this.#opened ? "WebRTC was cut off" : UNREACHABLE);
     } else if (this.#session && now - Math.max(this.#opened, this.#lastVideo) > GIVE_UP_MS) {
       // A new session starts from the last keyframe, which mends a video that has lost its place. A camera that
       // gives no stills either is not the session's fault.
-      if (!this.#session.connected) this.#fail("WebRTC cannot connect");
-      else if (this.live) this.#fail("", FIRST_RETRY_MS);
+      if (!this.#session.connected) this.#fail(UNREACHABLE);
+      else if (this.live) this.#fail(this.#problem === BEHIND ? BEHIND : NO_KEYFRAME);
       else this.#opened = now;
     }
     if (this.#session || now < this.#nextTry) return;
@@ -127,14 +130,11 @@ export class Player {
     });
   }
 
-  /**
-   * @param {string} problem
-   * @param {number} waitMs
-   */
-  #fail(problem, waitMs = this.#retryMs) {
+  /** @param {string} problem */
+  #fail(problem) {
     this.#problem = problem;
-    this.#nextTry = performance.now() + waitMs;
-    this.#retryMs = Math.min(2 * waitMs, LONGEST_RETRY_MS);
+    this.#nextTry = performance.now() + this.#retryMs;
+    this.#retryMs = Math.min(2 * this.#retryMs, LONGEST_RETRY_MS);
     this.#hangUp();
   }
 
@@ -151,23 +151,26 @@ export class Player {
   }
 
   #watchFrames() {
-    this.#callback = this.#video.requestVideoFrameCallback((_, { rtpTimestamp }) => {
+    this.#callback = this.#video.requestVideoFrameCallback((_, frame) => {
       this.#watchFrames();
-      this.#videoShows(rtpTimestamp);
+      this.#videoShows(frame);
       this.#onChange();
     });
   }
 
-  /** @param {number | undefined} rtp */
-  #videoShows(rtp) {
+  /** @param {{rtpTimestamp?: number, receiveTime?: number}} frame */
+  #videoShows({ rtpTimestamp: rtp, receiveTime }) {
     const now = performance.now();
     if (!this.#session) return;
     if (rtp === undefined && !this.#session.annotated) {
       // A browser that hides the timestamp cannot match boxes to frames, so it asks for them drawn in.
       this.#wantsAnnotated = true;
       this.#hangUp();
-    } else if (rtp !== undefined && (rtp % 2 === 1 || this.#lags(rtp, now))) {
+    } else if (rtp !== undefined && rtp % 2 === 1) {
       this.#videoIsPast(); // the daemon gives odd timestamps to what it replays
+    } else if (now - (receiveTime ?? now) > LONGEST_LAG_MS || (rtp !== undefined && this.#lags(rtp, now))) {
+      this.#problem = BEHIND;
+      this.#videoIsPast();
     } else {
       this.#shown = { by: "webrtc", rtp, at: now };
       this.#lastVideo = now;
@@ -183,7 +186,7 @@ export class Player {
    * @param {number} now
    */
   #lags(rtp, now) {
-    return now - this.#analysed.at < STALLED_MS && seconds(rtp, this.#analysed.rtp) > LONGEST_LAG;
+    return now - this.#analysed.at < STALLED_MS && 1000 * seconds(rtp, this.#analysed.rtp) > LONGEST_LAG_MS;
   }
 
   /** @param {import("./stills.js").Still} still */

@@ -76,6 +76,7 @@ type Camera struct {
 
 	received         atomic.Uint64
 	maySleep, asleep atomic.Bool
+	hungSince        atomic.Pointer[time.Time] // nil unless the decoder does not stop
 	watchedUntil     atomic.Pointer[time.Time] // someone wants every picture
 
 	mu      sync.Mutex
@@ -146,6 +147,14 @@ func (c *Camera) Status() Status {
 	status.Overflows += c.packets.Overflows()
 	status.Asleep, status.Received = c.asleep.Load(), c.received.Load()
 	return status
+}
+
+// HungFor is how long the decoder has hung. Only a new process cures that.
+func (c *Camera) HungFor() time.Duration {
+	if since := c.hungSince.Load(); since != nil && errors.Is(c.Status().Err, errHung) {
+		return time.Since(*since)
+	}
+	return 0
 }
 
 // Subscribe returns the packets since the last keyframe, and a channel of those that follow, across reconnects, until

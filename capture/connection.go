@@ -40,7 +40,14 @@ func (c *connection) run(ctx context.Context) error {
 	}
 	helpers.Go(func() { c.end(c.watch(ctx)) })
 	c.end(c.camera.source.run(ctx, c))
+	// A hardware decoder can hang in a call that nothing interrupts.
+	hung := time.AfterFunc(hangLimit, func() {
+		c.camera.hungSince.Store(new(time.Now()))
+		c.camera.fail(errHung)
+	})
 	helpers.Wait()
+	hung.Stop()
+	c.camera.hungSince.Store(nil)
 	return context.Cause(ctx)
 }
 

@@ -32,7 +32,8 @@ type gate struct {
 	sizes     sizeWatcher
 
 	stream               *vision.Stream
-	lastKey, lastDecoded time.Time     // arrivals, since a camera's own clock may stand still
+	lastKey, lastDecoded time.Time // arrivals, since a camera's own clock may stand still
+	lastKeyDecoded       time.Time
 	sleepy               bool          // the keyframes are close enough together, and need nothing from before them
 	behind               bool          // packets have been held since the last one was decoded
 	from, shown          time.Duration // a picture is owed until shown reaches from
@@ -49,13 +50,13 @@ func (g *gate) pass(packet vision.Packet, wanted demand) (asleep bool, err error
 	g.sleepy = g.sleepy && packet.Arrived.Sub(g.lastKey) <= KeyframeLimit && g.heldBytes < maxHeldBytes && len(g.held) < maxHeld
 	asleep, stirred := wanted.asleep && g.sleepy, g.sizes.stirs(packet)
 
-	switch idle := packet.Arrived.Sub(g.lastDecoded); {
+	switch {
 	case !asleep:
-		if !g.behind && idle < wanted.every/2 && disposable(packet) {
+		if !g.behind && packet.Arrived.Sub(g.lastDecoded) < min(wanted.every/2, keyframePause) && disposable(packet) {
 			return false, nil
 		}
 	case g.shown < g.from: // a decoder that reorders or pipelines gives a picture up only for the packets after it
-	case stirred || (packet.Key && idle >= keyframePause):
+	case stirred || (packet.Key && packet.Arrived.Sub(g.lastKeyDecoded) >= keyframePause):
 		g.from = packet.PTS
 	default:
 		g.held, g.heldBytes, g.behind = append(g.held, packet), g.heldBytes+len(packet.Data), true
@@ -77,7 +78,9 @@ func (g *gate) catchUp(packet vision.Packet) (err error) {
 			}
 		}
 	}
-	g.lastDecoded = packet.Arrived
+	if g.lastDecoded = packet.Arrived; packet.Key {
+		g.lastKeyDecoded = packet.Arrived
+	}
 	g.shown, err = g.decode(packet, g.from)
 	return err
 }

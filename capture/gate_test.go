@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"hivis/internal/av"
@@ -147,4 +148,50 @@ func TestAViewerWakesASleepingCamera(t *testing.T) {
 		t.Fatalf("the first picture is %v old: %v", asked.Sub(frame.Time), err)
 	}
 	testkit.Eventually(t, "waking", func() bool { return camera.NextFrame(ctx, &frame) == nil && !camera.Status().Asleep })
+}
+
+func TestNoKeyframeIsLostToAPictureJustBeforeIt(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.H264+"-g 50").Packets
+	got := runGate(t, packets, func(i int) demand { return demand{asleep: i%50 != 45} })
+	for i := 0; i < len(packets); i += 50 {
+		if _, shown := got.pictures[packets[i].PTS]; !shown {
+			t.Errorf("keyframe %d is not shown", i)
+		}
+	}
+}
+
+func TestTheSlowestRateStillFeedsTheWatchdog(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.MJPEG).Packets
+	if got := runGate(t, packets, always(demand{every: 10 * time.Second})); len(got.pictures) < 8 {
+		t.Errorf("8 s give %d pictures", len(got.pictures))
+	}
+}
+
+// hanging is a source and a decoder that never returns from its first packet.
+type hanging struct {
+	decoder
+	release chan struct{}
+}
+
+func (hanging) run(ctx context.Context, out sink) error {
+	out.packet(vision.Packet{Stream: &vision.Stream{Codec: vision.VP8}, Data: []byte{1}, Key: true, Arrived: time.Now()})
+	<-ctx.Done()
+	return nil
+}
+
+func (h hanging) Decode(vision.Packet, func(*av.Picture)) error { <-h.release; return nil }
+
+func (hanging) Close() {}
+
+func TestADecoderThatHangsIsAFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		camera, h := testkit.Must(New(Options{URL: "rtsp://127.0.0.1/unused"})), hanging{release: make(chan struct{})}
+		camera.source, camera.decoders = h, []decoderKind{{name: Software, open: func(*vision.Stream) (decoder, error) { return h, nil }}}
+		defer testkit.Go(t, camera.Run)()
+		defer close(h.release)
+		time.Sleep(time.Minute)
+		if testkit.ErrorWith(t, camera.Status().Err, "hangs"); camera.HungFor() < 30*time.Second {
+			t.Errorf("it has hung for %v", camera.HungFor())
+		}
+	})
 }

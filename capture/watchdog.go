@@ -14,11 +14,14 @@ const (
 	// A decoder may hold this many pictures back, which at one a second is no fault.
 	decoderDelay = 4
 	// Some cameras send a keyframe only once a minute, and calling again does not hurry them.
-	keyframeLimit = 130 * time.Second
+	firstKeyLimit = 130 * time.Second
+	// How long a decoder may take to stop.
+	hangLimit = 5 * time.Second
 )
 
 var (
 	errStalled     = fmt.Errorf("no video for %v", stallLimit)
+	errHung        = errors.New("the decoder hangs; restart hivis, and try decoder = \"software\"")
 	errNoKeyframe  = errors.New("video arrives, but no keyframe yet; shorten the camera's keyframe interval to 2 s")
 	errUndecodable = errors.New("packets arrive, but none decodes: too many are lost, or the codec is not the one that the camera declares")
 )
@@ -66,5 +69,5 @@ func (w *watchdog) check() (hangUp bool, fault error) {
 	case w.suspect: // the camera may have changed its codec, which only a new description tells
 		return w.online || waited > 4*barrenLimit, errUndecodable
 	}
-	return w.online || waited > keyframeLimit, errNoKeyframe
+	return w.online || waited > firstKeyLimit, errNoKeyframe
 }

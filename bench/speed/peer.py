@@ -5,6 +5,7 @@ and a frame's crops go to the server in one request.
 """
 
 import argparse
+import contextlib
 import json
 import queue
 import threading
@@ -79,8 +80,11 @@ def capture(url: str, newest: queue.Queue[tuple[int, Array]]) -> None:
     video = cv2.VideoCapture(url, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     index = 0
     while video.grab():
-        if index % (STREAM_FPS // ANALYSED_FPS) == 0 and not newest.full():
-            newest.put((index, video.retrieve()[1]))
+        if index % (STREAM_FPS // ANALYSED_FPS) == 0:
+            frame = video.retrieve()[1]
+            with contextlib.suppress(queue.Empty):
+                newest.get_nowait()
+            newest.put((index, frame))
         index += 1
 
 

@@ -110,7 +110,11 @@ func (m *benchmark) busy(b *testing.B) {
 		return
 	}
 	theirs, ours := peer.alsoFoundBy(hivis), hivis.alsoFoundBy(peer)
-	m.say("hivis carries %.2f times the peer's cameras. It finds %.1f%% of the peer's people, and the peer %.1f%% of its.", peer.cores/hivis.cores, 100*theirs, 100*ours)
+	m.say("hivis carries %.2f times the peer's cameras, and %.2f times if the peer has its input.", peer.cores/hivis.cores, wide.cores/hivis.cores)
+	m.say("It finds %.1f%% of the peer's people, and the peer %.1f%% of its.", 100*theirs, 100*ours)
+	if hivis.fps() < 0.95*peer.fps() {
+		b.Error("hivis analysed fewer frames than the peer, so their costs cannot be compared; is the box busy?")
+	}
 	if !(theirs > 0.85 && ours > 0.7) { // a tracker also keeps people whose score has dipped
 		b.Error("the sides do not find the same people, so their costs cannot be compared")
 	}
@@ -130,13 +134,15 @@ func (m *benchmark) quiet(b *testing.B) {
 }
 
 func (m *benchmark) many(b *testing.B) {
-	// A low rate, so that a small box carries forty.
-	few := run(b, "4", "small", 4, *window, startHivis("fps = 0.2"))
-	many := run(b, "40", "small", 40, *window, startHivis("fps = 0.2"))
-	m.table("Small streams")
-	m.row("hivis", few)
-	m.row("hivis", many)
-	m.say("\nMemory for each camera is %.1f MB with 4 and %.1f MB with 40.", few.memory/4, many.memory/40)
+	// The highest rate at which this box can be expected to carry forty.
+	rate := min(math.Max(math.Round(float64(runtime.NumCPU())/m.busyCost)/10, 0.2), analysedFPS)
+	m.table(fmt.Sprintf("Small streams at %g fps", rate))
+	var all []figures
+	for _, cameras := range []int{1, 4, 40} {
+		all = append(all, run(b, fmt.Sprint(cameras), "small", cameras, *window, startHivis(fmt.Sprintf("fps = %.1f", rate))))
+		m.row("hivis", all[len(all)-1])
+	}
+	m.say("\nEach camera after the first adds %.1f MB with 4, and %.1f MB with 40.", (all[1].memory-all[0].memory)/3, (all[2].memory-all[0].memory)/39)
 }
 
 func (m *benchmark) overload(b *testing.B) {

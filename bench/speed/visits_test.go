@@ -41,5 +41,8 @@ func (m *benchmark) visits(b *testing.B) {
 			}
 		}
 		m.say("| %g s | %d | %d | %d |", visitLength(kind), visitCount/3, seen, both)
+		if kind == 0 && len(asleep) > 0 && both < seen {
+			b.Error("sleep missed someone who stayed for a keyframe interval")
+		}
 	}
 }

@@ -96,12 +96,12 @@ func (c *Camera) Arm(on bool) { c.disarmed.Store(!on) }
 // Armed reports whether the camera raises incidents.
 func (c *Camera) Armed() bool { return !c.disarmed.Load() }
 
-// BusyFor is how long the frame in hand has been in analysis.
+// BusyFor is how long the frame in hand has been in analysis, or in a decoder that hangs.
 func (c *Camera) BusyFor() time.Duration {
 	if since := c.busySince.Load(); since != nil {
 		return time.Since(*since)
 	}
-	return 0
+	return c.source.HungFor()
 }
 
 // Stats returns the counts so far.

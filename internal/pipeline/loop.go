@@ -113,7 +113,7 @@ func (l *loop) skips(frame *vision.Frame) bool {
 		return false
 	}
 	rested := l.rest.resting(frame.Time)
-	if l.rest.skips(frame) {
+	if l.rest.skips(frame) && !l.source.Status().Asleep { // the few pictures of a sleeping camera all count
 		return true
 	}
 	if rested {
@@ -145,7 +145,8 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 		l.leaveDetector = l.Engine.Detector.Join()
 	}
 	defer l.Engine.Expect()()
-	detections, err := l.Engine.Detector.DetectIn(ctx, frame, l.zones.Load().Search())
+	search := l.zones.Load().Search()
+	detections, err := l.Engine.Detector.DetectIn(ctx, frame, search)
 	if err != nil {
 		return errNotAnalysed
 	}
@@ -156,6 +157,9 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
 	l.latest.Store(&result)
 	l.Sink.Result(result)
+	if l.Settings.Evidence.BlurHeads && len(result.People) > 0 { // heads where nobody looked would stay sharp
+		evidence.Mask(frame, outside(search.Region))
+	}
 	l.judge(frame, result, detections, missed)
 	l.rest.analysed(frame.Time, len(result.People) > 0 || len(l.rules.Open()) > 0)
 

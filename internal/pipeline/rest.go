@@ -34,7 +34,10 @@ func mayRest(c *config.Camera) bool {
 	})
 }
 
-func (r *rest) resting(now time.Time) bool { return !r.awakeUntil.IsZero() && now.After(r.awakeUntil) }
+// resting is false after a frame with people in it, however long ago that was: a gap in the video is no rest.
+func (r *rest) resting(now time.Time) bool {
+	return !r.occupied && !r.awakeUntil.IsZero() && now.After(r.awakeUntil)
+}
 
 // skips looks for movement, and reports a frame that need not be analysed.
 func (r *rest) skips(frame *vision.Frame) bool {

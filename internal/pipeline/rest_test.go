@@ -68,3 +68,11 @@ func TestACameraThatCouldMissAnIncidentNeverRests(t *testing.T) {
 		}
 	}
 }
+
+func TestAGapInTheVideoIsNoRest(t *testing.T) {
+	var r rest
+	start := time.Unix(1000, 0)
+	if r.analysed(start, true); r.resting(start.Add(time.Minute)) {
+		t.Error("the people of the last frame would be taken to have stayed through the gap")
+	}
+}

@@ -105,13 +105,13 @@ func TestStillsAreSharedAndTheirCPUIsBounded(t *testing.T) {
 func BenchmarkStill(b *testing.B) {
 	var source, frame vision.Frame
 	source.Resize(1920, 1080)
-	source.Pix, source.BT709 = testkit.Must(os.ReadFile(testkit.Clip(b, "frame.yuv", testcam.Pattern("1920x1080")+" -frames 1 -pix_fmt yuv420p"))), true
+	source.Pix = testkit.Must(os.ReadFile(testkit.Clip(b, "frame.yuv", testcam.Pattern("1920x1080")+" -frames 1 -pix_fmt yuv420p")))
 	for _, width := range []int{480, 1280} {
 		b.Run(fmt.Sprint("1080p to ", width), func(b *testing.B) {
 			for b.Loop() {
-				pix := append(frame.Pix[:0], source.Pix...)
-				frame = source
-				frame.Pix = pix
+				frame.Resize(source.Width, source.Height)
+				frame.FullRange, frame.BT709 = false, true
+				copy(frame.Pix, source.Pix)
 				testkit.Must(develop(&frame, width))
 			}
 		})

@@ -27,7 +27,7 @@ func TestRefusals(t *testing.T) {
 		{400, "POST", "/whep/gate", sdpType, strings.ReplaceAll(offer, "H264", "AV1")},
 		{400, "POST", "/whep/gate", sdpType, strings.ReplaceAll(offer, "recvonly", "sendonly")},
 		{400, "POST", "/whep/gate", sdpType, strings.ReplaceAll(offer, "a=fingerprint", "a=other")},
-		{400, "POST", "/whep/gate", sdpType, offer + strings.Repeat(offer[strings.Index(offer, "m=video"):], maxSections)},
+		{400, "POST", "/whep/gate", sdpType, offer + strings.Repeat("m=audio 9 UDP/TLS/RTP/SAVPF 0\r\n", maxSections)},
 		{413, "POST", "/whep/gate", sdpType, strings.Repeat(offer, 1000)},
 		{409, "POST", "/whep/yard", sdpType, offer},
 		{404, "DELETE", "/whep/gate/none", "", ""},

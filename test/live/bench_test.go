@@ -134,9 +134,9 @@ func BenchmarkWall(b *testing.B) {
 	for _, by := range transports {
 		b.Run(by.name, func(b *testing.B) {
 			browser.show(b, d, fmt.Sprintf("{columns: 4, blocked: %q}", by.blocked))
-			for i := range 16 {
-				browser.await(b, fmt.Sprint("camera", i), by.playing)
-			}
+			// A box that cannot keep up still gets its figures.
+			playing := `[...wall.tiles.values()].filter(({element: {dataset: {state, by}}}) => ` + by.playing + `).length`
+			browser.await(b, "camera0", playing+` === 16 || performance.now() - wall.started > 15000`)
 			var gaps, rates []float64
 			last, counts := map[string]float64{}, map[string]int{}
 			for _, picture := range evaluate[[]shown](b, browser, "return wall.record(8000, false)") {
@@ -149,7 +149,10 @@ func BenchmarkWall(b *testing.B) {
 				rates = append(rates, float64(counts[fmt.Sprint("camera", i)])/8)
 			}
 			browser.screenshot(b, "sixteen-"+by.name)
-			report(b, map[string]float64{"fps": percentile(rates, 50), "slowest-fps": percentile(rates, 0), "gap-p99-ms": percentile(gaps, 99)})
+			report(b, map[string]float64{
+				"fps": percentile(rates, 50), "slowest-fps": percentile(rates, 0), "gap-p99-ms": percentile(gaps, 99),
+				"tiles-by-" + by.name: evaluate[float64](b, browser, "return "+playing),
+			})
 		})
 	}
 }

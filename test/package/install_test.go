@@ -63,6 +63,8 @@ func (s *site) awaitSnapshot() {
 }
 
 func (s *site) doesItsMainJob() {
+	s.sh("hivis token add office") // as root, and before the service has ever run
+	s.wants("runuser -u hivis -- hivis token list", "office")
 	daemon := s.startUnit(s.prefix)
 	s.subscriber.Await(s.t, "hivis/edge/gate/incident", `"kind":"no_vest"`)
 	s.incident = testbroker.Decoded[payload.Incident](s.t, s.subscriber, "hivis/edge/gate/incident")[0].ID

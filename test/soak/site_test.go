@@ -81,14 +81,18 @@ detector = {model = %q, provider = 'cpu', threads = 1, input_size = '256x192'}
 classifier = {provider = 'cpu', threads = 1}
 `, s.disk.folder, s.page, s.broker.address, s.revision/3, s.model)
 	for i, camera := range s.cameras[:cameras] {
-		text += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\nfps = 2\ndwell = '2s'\ncooldown = '5s'\noffline_after = '2s'\n", s.nameOf(i), camera.URL())
+		url := camera.URL()
+		if i == restarted {
+			url += strconv.Itoa(s.revision)
+		}
+		text += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\nfps = 1.25\ndwell = '2s'\ncooldown = '5s'\noffline_after = '2s'\n", s.nameOf(i), url)
 		switch i {
 		case 0:
 			text += "masks = [[[0, 0.8], [0.3, 0.8], [0.3, 1], [0, 1]]]\n"
 		case 1:
 			text += fmt.Sprintf("[[camera.zone]]\nname = 'road'\nrule = 'keep_out'\npolygon = [[0.%d, 0], [1, 0], [1, 1], [0.5, 1]]\n", 3+s.revision%3)
-		case restarted:
-			text += fmt.Sprintf("transport = %q\n", []string{"tcp", "udp"}[s.revision%2])
+		case 3:
+			text += "transport = 'udp'\n"
 		}
 	}
 	return text

@@ -58,7 +58,7 @@ func newSite(t *testing.T) *site {
 		t.Fatal(err)
 	}
 	command := s.disk.around(testkit.Built(t, "bin/hivis"), "run", "-c", s.file)
-	s.daemon = testkit.Start(t, s.watchdog.environment, command[0], command[1:]...)
+	s.daemon = testkit.Start(t, slices.Concat(unitEnvironment(), s.watchdog.environment), command[0], command[1:]...)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	s.ctx = ctx
 	go func() { <-s.daemon.Exited(); cancel(errors.New("the daemon has crashed")) }()
@@ -66,6 +66,16 @@ func newSite(t *testing.T) *site {
 		t.Fatal(err)
 	}
 	return s
+}
+
+// unitEnvironment is what the unit sets, but for its folders.
+func unitEnvironment() (variables []string) {
+	for line := range strings.Lines(string(testkit.Must(os.ReadFile(testkit.Path("systemd/hivis.service"))))) {
+		if set, found := strings.CutPrefix(line, "Environment="); found && !strings.Contains(set, "/") {
+			variables = append(variables, strings.Fields(set)...)
+		}
+	}
+	return variables
 }
 
 // configuration differs from one revision to the next in two cameras, a zone, and the broker's client id. It has

@@ -14,7 +14,7 @@ import (
 	"hivis/vision"
 )
 
-const playing = `tile.dataset.state === "live" && video.getVideoPlaybackQuality().totalVideoFrames > 10`
+const playing = `tile.dataset.by === "webrtc" && video.getVideoPlaybackQuality().totalVideoFrames > 10`
 
 func TestFourCamerasToMQTTAndTheBrowser(t *testing.T) {
 	yard := "-t 12 -i " + testkit.Footage(t)

@@ -10,7 +10,7 @@ import { link } from "./route.js";
 import { health } from "./shell.js";
 import { Tile } from "./tile.js";
 import { actions, badge, button, heading, noCameras } from "./widgets.js";
-import { KINDS, term, zoneName } from "./words.js";
+import { KINDS, term } from "./words.js";
 
 /** @typedef {import("./types.js").Camera} Camera */
 
@@ -83,7 +83,7 @@ export function keepTiles(container, only, signal, onZones) {
 /** @param {string} camera */
 function alertsOf(camera) {
   const open = feed.open.filter((i) => i.camera === camera && i.zone && !i.trial && i.review !== "false_alert");
-  return [...new Set(open.map(({ kind, zone }) => `${term(KINDS, kind).text}: ${zoneName(zone)}`))];
+  return [...new Set(open.map(({ kind, zone }) => term(KINDS, kind).text + (zone === "all" ? "" : `: ${zone}`)))];
 }
 
 /** @param {Camera[]} cameras */

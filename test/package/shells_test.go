@@ -23,6 +23,7 @@ var completers = map[string]string{
 }
 
 func TestShellsComplete(t *testing.T) {
+	t.Parallel()
 	for shell, completer := range completers {
 		script := testkit.File(t, "completion", testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "completion", shell).Output()))
 		for line, want := range map[string]string{

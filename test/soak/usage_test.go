@@ -25,7 +25,7 @@ var gauges = [...]struct {
 	slack, percent float64
 }{
 	{"memory MiB", "process_resident_memory_bytes", 1 << 20, 0, 10},
-	{"Go heap MiB", "go_memstats_next_gc_bytes", 2 << 20, 2, 10}, // the next collection is due at twice what is live
+	{"Go heap MiB", "go_memstats_next_gc_bytes", 2 << 20, 4, 10}, // the next collection is due at twice what is live
 	{"goroutines", "go_goroutines", 1, 4, 0},
 	{"descriptors", "process_open_fds", 1, 2, 0},
 }

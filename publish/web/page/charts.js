@@ -20,7 +20,7 @@ export const incidentsOf = (f) => f.no_vest_incidents + f.keep_out_incidents - f
 /** @param {Figures} f */
 export function complianceOf({ compliance, coverage }) {
   if (compliance !== null) return percent(compliance);
-  return coverage === null ? "Not in force" : coverage === 0 ? "Not watched" : "Nobody judged";
+  return coverage === null ? "Not due" : coverage === 0 ? "Not watched" : "Nobody judged";
 }
 
 /** @param {number} hour */

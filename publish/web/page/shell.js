@@ -59,6 +59,7 @@ export function health() {
   const { status, faults } = daemon.system.health;
   if (status === "failing") return { text: "Not watching", icon: "bad", tone: "bad" };
   if (faults.length > 0) return { text: count(faults.length, "fault"), icon: "warning", tone: "warn" };
+  if (daemon.cameras.length === 0) return { text: "No cameras", icon: "warning", tone: "warn" };
   return { text: "All is well", icon: "good", tone: "good" };
 }
 

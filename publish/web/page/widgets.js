@@ -37,8 +37,8 @@ export function button(text, symbol, action, style = "") {
  * @param {string} text
  * @param {() => string} url
  */
-export function downloadButton(text, url, style = "") {
-  return button(text, "download", () => download(url()).catch((error) => toast("warning", reason(error))), style);
+export function downloadButton(text, url) {
+  return button(text, "download", () => download(url()).catch((error) => toast("warning", reason(error))));
 }
 
 /** @param {import("./words.js").Term} term */

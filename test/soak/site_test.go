@@ -95,7 +95,7 @@ classifier = {provider = 'cpu', threads = 1}
 		if i == restarted {
 			url += strconv.Itoa(s.revision)
 		}
-		text += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\nfps = 1.25\ndwell = '4s'\ncooldown = '5s'\noffline_after = '2s'\n", s.nameOf(i), url)
+		text += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\nfps = 1\ndwell = '4s'\ncooldown = '5s'\noffline_after = '2s'\n", s.nameOf(i), url)
 		switch i {
 		case 0:
 			text += "masks = [[[0, 0.8], [0.3, 0.8], [0.3, 1], [0, 1]]]\n"

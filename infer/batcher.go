@@ -38,6 +38,7 @@ type batcher struct {
 
 	members atomic.Int64 // callers who may come
 	seated  atomic.Int64 // callers who hold slots
+	pending atomic.Int64 // items whose callers wait for them
 }
 
 type batch struct {
@@ -85,6 +86,8 @@ func (b *batcher) join() (leave func()) {
 
 // do runs count items, across as many batches as that takes. Neither callback is called after it returns.
 func (b *batcher) do(ctx context.Context, count int, fill func(item int, input []byte), read func(item int, outputs []array) error) error {
+	b.pending.Add(int64(count))
+	defer b.pending.Add(-int64(count))
 	granted := make(chan grant, 1)
 	for next := 0; next < count; {
 		if err := ctx.Err(); err != nil {

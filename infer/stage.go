@@ -33,6 +33,7 @@ type Info struct {
 type Stats struct {
 	Batches []uint64      // by size: Batches[n] held n items
 	Busy    time.Duration // summed over batches
+	Pending int           // items that are queued or running now
 	Failed  uint64        // calls
 	Err     error         // the last call's error, if it failed
 }
@@ -227,7 +228,7 @@ func (s *Stage) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats := s.stats
-	stats.Batches = slices.Clone(stats.Batches)
+	stats.Batches, stats.Pending = slices.Clone(stats.Batches), int(s.batcher.pending.Load())
 	return stats
 }
 

@@ -93,6 +93,7 @@ func (c demoCommand) Run(t terminal) error {
 	settings.Webhooks, settings.PublicURL, settings.Store.MaxMB = nil, "", 256
 	host, port, _ := net.SplitHostPort(settings.MQTT.Listen)
 	return daemon.Run(t.ctx, daemon.Options{Loader: loader, Version: version, StoreDir: scratch, OnReady: func(page net.Addr) {
-		fmt.Fprintf(t.stdout, "\n  Watch:      http://%s/\n  Subscribe:  mosquitto_sub -h %s -p %s -v -t 'hivis/#'\n  Stop:       Ctrl-C\n\n", page, host, port)
+		fmt.Fprintf(t.stdout, "\n  Watch:      %s%s/\n  Subscribe:  mosquitto_sub -h %s -p %s -v -t 'hivis/#'\n  Stop:       Ctrl-C\n\n",
+			settings.HTTP.Scheme(), page, host, port)
 	}})
 }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -51,6 +52,10 @@ type terminal struct {
 }
 
 func main() {
+	// The heap is mostly video, which has no pointers to trace. Collecting often costs little, and by default it would double.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	// A second signal ends the process at once, unless it is the twin of the first, as timeout(1) sends.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

@@ -73,6 +73,7 @@ func collectModel(m scrape, stats infer.Stats) {
 	}
 	m.out <- prometheus.MustNewConstHistogram(m.describe("model_batch_size", "Pictures in each batch."), batches, float64(items), buckets)
 	m.summary("model_run_seconds", "Time to run a batch.", batches, stats.Busy.Seconds())
+	m.gauge("model_pictures_pending", "Pictures that are queued or running.", float64(stats.Pending))
 	m.counter("model_failures_total", "Calls that failed.", stats.Failed)
 }
 

@@ -16,7 +16,7 @@ func TestAJPEGOfAnySizeKeepsItsLevels(t *testing.T) {
 		for i := range frame.Pix {
 			frame.Pix[i] = 250
 		}
-		file, err := JPEG(&frame, 3)
+		file, err := EncodeJPEG(&frame, 3)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"image"
 
 	"hivis/internal/av"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
@@ -51,7 +52,7 @@ func cutOut(frame *vision.Frame, box vision.Box, maxWidth, maxHeight int) ([]byt
 			return nil, err
 		}
 	}
-	recolour(&part, true, false)
+	yuv.Recolour(&part, true, false)
 	return encodeJPEG(&part)
 }
 

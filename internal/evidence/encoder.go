@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hivis/internal/av"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
@@ -37,7 +38,7 @@ func (e *encoder) encode(frame *vision.Frame, arrived time.Time, emit func(visio
 	if err := scale(e.scaler, &e.scaled, frame, width, height); err != nil {
 		return err
 	}
-	recolour(&e.scaled, e.canvas.FullRange, e.canvas.BT709)
+	yuv.Recolour(&e.scaled, e.canvas.FullRange, e.canvas.BT709)
 	centre(&e.canvas, &e.scaled)
 
 	key := frame.PTS >= e.nextKey

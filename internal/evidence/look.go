@@ -1,21 +1,18 @@
 package evidence
 
 import (
-	"bytes"
-	"image"
-	"image/jpeg"
 	"math"
 	"slices"
 
 	"hivis/internal/annotate"
 	"hivis/internal/av"
 	"hivis/internal/incident"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
 const (
 	snapshotPixels  = 1920 * 1080
-	snapshotQuality = 85
 	snapshotBytes   = 1 << 20
 )
 
@@ -117,7 +114,7 @@ func (d *darkroom) develop(l look) (p prints, err error) {
 			return p, err
 		}
 	}
-	recolour(&frame, true, false) // all that JPEG knows
+	yuv.Recolour(&frame, true, false) // all that JPEG knows
 	Mask(&frame, d.masks)         // blurring has greyed the edges
 	result := vision.Result{PTS: frame.PTS, Width: l.frame.Width, Height: l.frame.Height, People: []vision.Person{l.person}}
 	if err := d.painter.Draw(&frame, result); err != nil {
@@ -132,16 +129,10 @@ func (d *darkroom) develop(l look) (p prints, err error) {
 }
 
 func encodeJPEG(frame *vision.Frame) ([]byte, error) {
-	y, u, v := frame.Planes()
-	columns, _ := frame.ChromaSize()
-	picture := &image.YCbCr{
-		Y: y, Cb: u, Cr: v, YStride: frame.Width, CStride: columns,
-		SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: image.Rect(0, 0, frame.Width, frame.Height),
-	}
-	for quality := snapshotQuality; ; quality /= 2 {
-		var file bytes.Buffer
-		if err := jpeg.Encode(&file, picture, &jpeg.Options{Quality: quality}); err != nil || file.Len() <= snapshotBytes || quality <= 1 {
-			return file.Bytes(), err
+	const finest, coarsest = 4, 31
+	for quantiser := finest; ; quantiser = min(2*quantiser, coarsest) {
+		if file, err := av.EncodeJPEG(frame, quantiser); err != nil || len(file) <= snapshotBytes || quantiser == coarsest {
+			return file, err
 		}
 	}
 }

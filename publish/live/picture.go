@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"hivis/internal/annotate"
 	"hivis/internal/av"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
@@ -139,7 +139,7 @@ func develop(frame *vision.Frame, width int) ([]byte, error) {
 			return nil, err
 		}
 	}
-	annotate.ToJPEGColours(frame)
+	yuv.Recolour(frame, true, false)
 	return av.EncodeJPEG(frame, stillQuantiser)
 }
 

@@ -1,4 +1,4 @@
-package annotate
+package av
 
 import (
 	"bytes"
@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
-	"hivis/internal/av"
 	"hivis/internal/testkit"
+	"hivis/internal/yuv"
 	"hivis/vision"
 )
 
@@ -20,8 +20,8 @@ func TestAVestKeepsItsColourInAJPEG(t *testing.T) {
 		frame.Width, frame.Height = 17, 15
 		frame.Pix = testkit.Must(os.ReadFile(testkit.Clip(t, "vest.yuv",
 			"-f lavfi -i color=0xc8f014:size=17x15,format=rgb24 -frames 1 -vf scale=out_color_matrix="+name+" -pix_fmt yuv420p")))
-		ToJPEGColours(&frame)
-		picture := testkit.Must(jpeg.Decode(bytes.NewReader(testkit.Must(av.EncodeJPEG(&frame, 2)))))
+		yuv.Recolour(&frame, true, false)
+		picture := testkit.Must(jpeg.Decode(bytes.NewReader(testkit.Must(EncodeJPEG(&frame, 2)))))
 		got := color.RGBAModel.Convert(picture.At(4, 4)).(color.RGBA)
 		if off := func(a, b byte) bool { return max(a, b)-min(a, b) > 4 }; off(got.R, want.R) || off(got.G, want.G) || off(got.B, want.B) {
 			t.Errorf("%s: got %v", name, got)

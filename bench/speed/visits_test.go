@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"hivis/vision"
 )
 
 // As clips.sh makes them, in seconds.
@@ -12,13 +14,18 @@ const visitEvery, visitStart, visitCount = 6.3, 3.95, 18
 
 func visitLength(visit int) float64 { return 2 / math.Pow(2, float64(visit%3)) }
 
+// visitor tells those in the visits' window from a signpost that the detector takes for a person.
+func visitor(box vision.Box) bool {
+	return box.Intersect(vision.Box{X1: 750, Y1: 230, X2: 1350, Y2: 630}).Area() > box.Area()/2
+}
+
 // caught lists the visits during which someone was reported.
 func caught(f figures) map[int]bool {
 	visits := map[int]bool{}
 	for _, r := range slices.Concat(f.results...) {
 		at := float64(r.picture) / streamFPS
 		visit := int(at / visitEvery)
-		if into := at - float64(visit)*visitEvery - visitStart; len(r.people) > 0 && into >= 0 && into < visitLength(visit)+0.1 {
+		if into := at - float64(visit)*visitEvery - visitStart; slices.ContainsFunc(r.people, visitor) && into >= 0 && into < visitLength(visit)+0.1 {
 			visits[visit] = true
 		}
 	}

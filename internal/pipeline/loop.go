@@ -50,6 +50,7 @@ type loop struct {
 	tracks   *tracker.Tracker
 	scene    scene.Watcher
 	rest     rest
+	fixtures fixtures
 	recent   sightings
 	rules    *rules.Rules
 	evidence *evidence.Recorder // nil for a camera that gives out no video
@@ -161,7 +162,7 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 		evidence.Mask(frame, outside(search.Region))
 	}
 	l.judge(frame, result, detections, missed)
-	l.rest.analysed(frame.Time, len(result.People) > 0 || len(l.rules.Open()) > 0)
+	l.rest.analysed(frame.Time, l.fixtures.anyoneElse(frame.Time, result.People) || len(l.rules.Open()) > 0)
 
 	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
 	l.analysed.Add(1)

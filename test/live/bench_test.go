@@ -1,26 +1,15 @@
 package live
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"math"
-	"net"
-	"net/http"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/pion/ice/v2"
 	"github.com/pion/rtp"
-	"github.com/pion/webrtc/v3"
 
-	"hivis/internal/testkit"
 	"hivis/internal/testkit/testcam"
 )
 

@@ -18,7 +18,7 @@ RUN --mount=from=build,source=/src/dist,target=/dist \
     apt-get install -y --no-install-recommends -o "Dpkg::Options::=--path-include=/usr/share/doc/hivis/*" \
         systemd-standalone-sysusers gstreamer1.0-plugins-good curl /dist/hivis_*.deb && \
     rm -rf /var/lib/apt/lists/*
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,video,utility STATE_DIRECTORY=/var/lib/hivis MALLOC_ARENA_MAX=2
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,video,utility STATE_DIRECTORY=/var/lib/hivis
 USER hivis
 VOLUME /var/lib/hivis
 EXPOSE 8080/tcp 8081/tcp 8081/udp

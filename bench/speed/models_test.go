@@ -44,21 +44,23 @@ func modelCores(b *testing.B, f figures) (detector, classifier float64) {
 			height, width = shape[2], shape[3]
 		}
 		inputs, outputs := make([]infer.Tensor, 1), make([]infer.Tensor, 1)
+		items, _ := f.items(name)
 		for size, count := range f.batches[name] {
-			if count == 0 {
-				continue
-			}
-			const warm, timed = 2, 10
-			var started time.Duration
-			for round, err := 0, inputs[0].Resize(infer.Float32, int64(size), 3, height, width); round < warm+timed; round++ {
-				if round == warm {
-					started = ownCPU()
-				}
-				if err != nil || runner.Run(b.Context(), inputs, outputs) != nil {
+			run := func() {
+				if inputs[0].Resize(infer.Float32, int64(size), 3, height, width) != nil || runner.Run(b.Context(), inputs, outputs) != nil {
 					b.Fatalf("the %s does not run on a batch of %d", name, size)
 				}
 			}
-			seconds += (ownCPU() - started).Seconds() / timed * float64(count)
+			if count == 0 {
+				continue
+			}
+			run()
+			// Each size gets its share of eight seconds.
+			started, rounds := ownCPU(), 0.0
+			for ; rounds < 2 || (ownCPU()-started).Seconds() < 8*float64(size*count)/items; rounds++ {
+				run()
+			}
+			seconds += (ownCPU() - started).Seconds() / rounds * float64(count)
 		}
 		return seconds / f.seconds / float64(f.cameras)
 	}

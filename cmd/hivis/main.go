@@ -17,6 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"hivis/internal/config"
+	"hivis/internal/dynlib"
 	"hivis/internal/logs"
 	"hivis/internal/secret"
 )
@@ -56,6 +57,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20)
 	}
+	dynlib.TuneMalloc()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	// A second signal ends the process at once, unless it is the twin of the first, as timeout(1) sends.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

@@ -31,14 +31,23 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(err, file.Chmod(0o644), syncFile(file), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())
+		return err
 	}
-	return err
+	// This makes the new name outlast a power cut. Not every file system can, and the file is in place either way.
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = syncFile(folder)
+		_ = folder.Close()
+	}
+	return nil
 }
+
+// syncFile is replaced by tests, since a sync leaves no trace.
+var syncFile = (*os.File).Sync
 
 // Read returns a file's content, or an error if it has more than limit bytes.
 func Read(path string, limit int64) ([]byte, error) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -22,6 +23,20 @@ func TestWriteMakesFoldersFollowsLinksAndLeavesNothingElse(t *testing.T) {
 		t.Errorf("Overwritten gives %q, want the link", got)
 	}
 	testkit.ErrorWith(t, Write(filepath.Dir(path), nil), "is a directory")
+}
+
+func TestWriteSyncsTheFileBeforeItsRenameAndTheFolderAfter(t *testing.T) {
+	folder := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
+	path := filepath.Join(folder, "file")
+	var syncs []string
+	t.Cleanup(func() { syncFile = (*os.File).Sync })
+	syncFile = func(file *os.File) error {
+		syncs = append(syncs, fmt.Sprintf("folder=%v renamed=%v", file.Name() == folder, FirstExisting(path) != ""))
+		return file.Sync()
+	}
+	if err := Write(path, nil); err != nil || fmt.Sprint(syncs) != "[folder=false renamed=false folder=true renamed=true]" {
+		t.Errorf("the syncs are %q: %v", syncs, err)
+	}
 }
 
 func TestWriteDoesNotReplaceAPipe(t *testing.T) {

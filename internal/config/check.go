@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"hivis/internal/files"
 	"hivis/internal/secret"
 	"hivis/internal/suggest"
 	"hivis/publish/mqtt"
@@ -136,78 +134,4 @@ func (l *loader) checkFile(at key, path *string) bool {
 		l.refuse(at, "%s: %v%s", secret.URL(*path), errors.Unwrap(err), hint)
 	}
 	return err == nil
-}
-
-// readFile returns the text of the file that a key names, if it names one.
-func (l *loader) readFile(at key, path *string, alsoInline bool) (text string, found bool) {
-	if !l.checkFile(at, path) {
-		return "", false
-	}
-	text, err := files.ReadText(*path, maxFileBytes)
-	switch {
-	case alsoInline:
-		l.refuse(at, "%s is set too; keep one of them", strings.TrimSuffix(at.String(), "_file"))
-	case err != nil:
-		l.refuse(at, "%v", err)
-	case strings.TrimSpace(text) == "":
-		l.refuse(at, "%s is empty", *path)
-	default:
-		return strings.TrimRight(text, "\n"), true
-	}
-	return "", false
-}
-
-func (l *loader) checkLogin(at key, login *Login) {
-	if text, found := l.readFile(at.with("password_file"), &login.PasswordFile, login.Password != ""); found {
-		login.Password = secret.Text(text)
-	}
-	switch text := os.Getenv(login.PasswordEnv); {
-	case login.PasswordEnv == "":
-	case text == "": // the name is not quoted, as it may be the password in the wrong key
-		l.refuse(at.with("password_env"), "no environment variable of that name is set")
-	case login.Password != "":
-		l.refuse(at.with("password_env"), "password or password_file is set too; keep one of them")
-	default:
-		login.Password = secret.Text(text)
-	}
-}
-
-func (l *loader) checkTLS(at key, t *TLS) {
-	before := len(l.problems)
-	l.checkFile(at.with("ca_file"), &t.CAFile)
-	l.checkFile(at.with("cert_file"), &t.CertFile)
-	l.checkFile(at.with("key_file"), &t.KeyFile)
-	if len(l.problems) > before {
-		return
-	}
-	if _, err := (TLS{CAFile: t.CAFile}).Config(); err != nil {
-		l.refuse(at.with("ca_file"), "%v", err)
-	} else if _, err := t.Config(); err != nil {
-		l.refuse(at.with("cert_file"), "%v", err)
-	}
-}
-
-// Config is nil if no file is set, which leaves the system's authorities in force.
-func (t TLS) Config() (*tls.Config, error) {
-	if t == (TLS{}) {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if t.CAFile != "" {
-		var err error
-		if config.RootCAs, err = files.ReadAuthorities(t.CAFile); err != nil {
-			return nil, err
-		}
-	}
-	if (t.CertFile == "") != (t.KeyFile == "") {
-		return nil, errors.New("cert_file and key_file go together")
-	}
-	if t.CertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
 }

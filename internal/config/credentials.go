@@ -8,9 +8,14 @@ import (
 	"strings"
 
 	"hivis/internal/files"
+	"hivis/internal/secret"
 )
 
-var namesSecret = regexp.MustCompile(`(password|secret|key|auth_header)_file$`)
+var (
+	namesSecret = regexp.MustCompile(`(password|secret|key|auth_header)_file$`)
+	// Spaces that end the last line of text are left, as a password may end in one.
+	blankLastLines = regexp.MustCompile(`\n[ \t\n]*$`)
+)
 
 // locate returns the file that a key names. A bare name may be one of systemd's credentials. Outside the service, as
 // in hivis check, it is also looked for where the unit suggests keeping it, and among those of the running service.
@@ -24,4 +29,38 @@ func (l *loader) locate(name string) string {
 	}
 	stored, running := filepath.Join(l.root, "etc/credstore/hivis-"+name), filepath.Join(l.root, "run/credentials/hivis.service", name)
 	return cmp.Or(files.FirstExisting(beside, stored, running), beside)
+}
+
+// readFile returns the text of the file that a key names, if it names one.
+func (l *loader) readFile(at key, path *string, alsoInline bool) (text string, found bool) {
+	if !l.checkFile(at, path) {
+		return "", false
+	}
+	text, err := files.ReadText(*path, maxFileBytes)
+	switch {
+	case alsoInline:
+		l.refuse(at, "%s is set too; keep one of them", strings.TrimSuffix(at.String(), "_file"))
+	case err != nil:
+		l.refuse(at, "%v", err)
+	case strings.TrimSpace(text) == "":
+		l.refuse(at, "%s is empty", *path)
+	default:
+		return blankLastLines.ReplaceAllString(text, ""), true
+	}
+	return "", false
+}
+
+func (l *loader) checkLogin(at key, login *Login) {
+	if text, found := l.readFile(at.with("password_file"), &login.PasswordFile, login.Password != ""); found {
+		login.Password = secret.Text(text)
+	}
+	switch text := os.Getenv(login.PasswordEnv); {
+	case login.PasswordEnv == "":
+	case text == "": // the name is not quoted, as it may be the password in the wrong key
+		l.refuse(at.with("password_env"), "no environment variable of that name is set")
+	case login.Password != "":
+		l.refuse(at.with("password_env"), "password or password_file is set too; keep one of them")
+	default:
+		login.Password = secret.Text(text)
+	}
 }

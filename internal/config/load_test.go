@@ -143,6 +143,18 @@ url = "gst:rtspsrc location=rtsp://ann:x@127.0.0.1/1 ! decodebin ! videoconvert 
 	}
 }
 
+func TestAPasswordFileLosesItsBlankLastLinesAndNothingElse(t *testing.T) {
+	for saved, want := range map[string]string{"a b": "a b", "a\n": "a", "a\r\n  \r\n\t\r\n ": "a", " a \n \n": " a ", "a\t": "a\t", "a\n \nb\n\n": "a\n \nb"} {
+		c, err := parse("/a.toml", fmt.Sprintf("%susername = 'ann'\npassword_file = %q", gate, testkit.File(t, "password", saved)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := string(c.Cameras[0].Password); got != want {
+			t.Errorf("%q gives %q, want %q", saved, got, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{gate + "fps = 2", "[detector]\nmean = [1,\n2]\ntimeout = '1s'", "camera = [{}]", "a = '''\n", "[[http]]"} {
 		f.Add(seed)

@@ -105,6 +105,22 @@ func TestAnalyzeSamplesByTime(t *testing.T) {
 	}
 }
 
+func TestAnalyzeUsesTheZonesDrawnOnThePage(t *testing.T) {
+	clip, settings := greenClip(t, 5), string(testkit.Must(os.ReadFile(tinyModels(t))))+"[[camera]]\nname = 'gate'\nurl = 'gate.mp4'\ndwell = '200ms'\n"
+	for _, c := range []struct{ drawn, zone, kind, warning string }{
+		{`{"format": 1, "zones": [{"camera": "gate", "name": "pit", "rule": "keep_out"}]}`, "pit", "keep_out", ""},
+		{`{"format": 1, "zones": [{"camera": "yard", "name": "pit", "rule": "keep_out"}]}`, "all", "no_vest", ""},
+		{`{"format": 2}`, "all", "no_vest", "from a newer hivis"},
+	} {
+		folder := folderOf(t, map[string]string{"hivis.toml": settings, "data/zones.json": c.drawn})
+		stdout, stderr := hivis(t, 0, "analyze", "-c", filepath.Join(folder, "hivis.toml"), "--incidents", clip)
+		holds(t, stderr, c.warning)
+		if strings.Count(stdout, "\n") != 2 || strings.Count(stdout, `"zone":"`+c.zone+`"`) != 2 || strings.Count(stdout, `"kind":"`+c.kind+`"`) != 2 {
+			t.Errorf("with %s, want the start and the end of a %s in %s, and got:\n%s", c.drawn, c.kind, c.zone, stdout)
+		}
+	}
+}
+
 func TestAnalyzeGoesThroughAFolderPastDamagedFiles(t *testing.T) {
 	folder, out := folderOf(t, map[string]string{
 		"a.PNG": plain(green), "b.jpg": "junk", "c.mp4": "junk", "more/a.png": plain(blue), "notes.txt": "", "._a.png": "", ".thumbnails/a.png": plain(blue),

@@ -86,6 +86,8 @@ func (d *doctor) askAbout(ctx context.Context, camera config.Camera) (_ finding,
 		return finding{}, false
 	}
 	switch c := d.daemon.cameras[i]; {
+	case c.Online && c.Asleep:
+		return found(ok, "the daemon gets %dx%d %s, and sleeps while the view is empty and still", c.Width, c.Height, vision.CodecName(c.Codec)), true
 	case c.Online:
 		return found(ok, "the daemon gets %dx%d %s, and analyses %v frames a second", c.Width, c.Height, vision.CodecName(c.Codec), c.AnalysedFPS), true
 	case c.Error == "":

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"hivis/internal/config"
+	"hivis/internal/payload"
 	"hivis/internal/testkit"
 )
 
@@ -110,6 +111,20 @@ func TestPermissionsAreThoseOfTheServicesUser(t *testing.T) {
 	root["dev/video0"], root["etc/ssl/private"] = owned(0o660, 0, videoID), owned(fs.ModeDir|0o710, 0, serviceID)
 	root["etc/systemd/system/hivis.service.d/override.conf"] = file("[Service]\nBindReadOnlyPaths=-/home/ann\n")
 	expect(t, d.checkPermissions("/etc/hivis/hivis.toml"), `^ok .*devices \(4\).*files \(3\)$`)
+}
+
+func TestTheFilesOfWebhooksAndClipStreamsAreChecked(t *testing.T) {
+	d := fake(fstest.MapFS{"etc/hivis/erp.secret": owned(0o600, 0, 0), "etc/hivis/erp.key": owned(0o600, 0, 0), "srv/sharp.mp4": owned(0o600, 0, 0)})
+	d.config.Webhooks = []config.Webhook{{SecretFile: "/etc/hivis/erp.secret", TLS: config.TLS{KeyFile: "/etc/hivis/erp.key"}}}
+	d.config.Cameras = []config.Camera{{URL: "rtsp://127.0.0.1/gate", ClipURL: "/srv/sharp.mp4"}}
+	expect(t, d.checkPermissions(""), `^FAIL .*erp.key.*\nFAIL .*erp.secret.*\nFAIL .*sharp.mp4.*$`)
+}
+
+func TestASleepingCameraIsNotBlamedForItsRate(t *testing.T) {
+	d := fake(nil)
+	d.daemon.cameras = []payload.Camera{{Name: "gate", Online: true, Asleep: true, AnalysedFPS: 0.5}}
+	f, _ := d.askAbout(t.Context(), config.Camera{Name: "gate"})
+	expect(t, []finding{f}, `^ok .*sleeps while the view is empty and still$`)
 }
 
 func TestDisk(t *testing.T) {

@@ -135,9 +135,15 @@ func (d *doctor) filesNamed(configFile string) []string {
 		names = append(names, string(m.Model.Model), m.LabelsFile, m.AuthHeaderFile, m.CAFile, m.CertFile, m.KeyFile)
 	}
 	for _, camera := range c.Cameras {
-		if names = append(names, camera.PasswordFile, camera.CAFile); capture.IsFile(string(camera.URL)) {
-			names = append(names, string(camera.URL))
+		names = append(names, camera.PasswordFile, camera.CAFile)
+		for _, url := range []string{string(camera.URL), string(camera.ClipURL)} {
+			if capture.IsFile(url) {
+				names = append(names, url)
+			}
 		}
+	}
+	for _, hook := range c.Webhooks {
+		names = append(names, hook.SecretFile, hook.CAFile, hook.CertFile, hook.KeyFile)
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return !path.IsAbs(name) || !d.has(name) || d.service && (within(name, "/etc/credstore") || within(name, "/run/credentials"))

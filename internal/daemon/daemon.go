@@ -16,6 +16,7 @@ import (
 
 	"hivis/infer"
 	"hivis/internal/backoff"
+	"hivis/internal/catalogue"
 	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/health"
@@ -190,18 +191,26 @@ func (d *daemon) assemble(page netip.AddrPort) error {
 	return err
 }
 
-// loadModels waits for a Triton server that is down. Anything else that is wrong with a model is for a person to mend.
+// loadModels waits for a Triton server that is down. The service also waits for a download that fails, or on a box with
+// no internet systemd would restart it every few seconds. Anything else that is wrong with a model is for a person to mend.
 func (d *daemon) loadModels(ctx context.Context) (*engine.Engine, error) {
-	retry := backoff.Backoff{First: 500 * time.Millisecond, Longest: 5 * time.Second}
+	triton := backoff.Backoff{First: 500 * time.Millisecond, Longest: 5 * time.Second}
+	download := backoff.Backoff{First: time.Second, Longest: time.Minute}
 	defer d.health.Set(health.InferenceFailed, "", nil)
 	for {
+		var pause time.Duration
 		models, err := d.Loader.Load(ctx)
-		if !errors.Is(err, infer.ErrUnavailable) {
+		switch {
+		case errors.Is(err, infer.ErrUnavailable):
+			pause = triton.Next()
+		case errors.Is(err, catalogue.ErrUnreachable) && underSystemd():
+			pause = download.Next()
+		default:
 			return models, err
 		}
 		d.health.Set(health.InferenceFailed, "", err)
 		d.announceReady() // or systemctl start would hang for as long as the outage
-		if !backoff.Sleep(ctx, retry.Next()) {
+		if !backoff.Sleep(ctx, pause) {
 			return nil, ctx.Err()
 		}
 	}

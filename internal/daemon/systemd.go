@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -16,6 +17,8 @@ const (
 	stopping    = systemd.SdNotifyStopping
 	extendEvery = 10 * time.Second
 )
+
+func underSystemd() bool { return os.Getenv("NOTIFY_SOCKET") != "" }
 
 // notify does nothing outside systemd, and there is nothing to be done if it fails inside.
 func notify(message string) { _, _ = systemd.SdNotify(false, message) }

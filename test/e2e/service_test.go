@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -68,6 +71,35 @@ func TestASignalWhileTheModelsLoadIsAReload(t *testing.T) {
 		t.Error("the camera is missing, or the stop failed")
 	}
 	systemd.await(t, "^STOPPING=1$")
+}
+
+func TestTheServiceWaitsForADownloadThatFailsAndATerminalIsToldAtOnce(t *testing.T) {
+	var tries atomic.Int64
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		tries.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(hub.Close)
+	address := testkit.FreeAddress(t)
+	file := testkit.File(t, "hivis.toml", fmt.Sprintf("data_dir = %q\n[http]\nlisten = %q\n[mqtt]\nlisten = %q\n", t.TempDir(), address, testkit.FreeAddress(t)))
+	start := func(notify string) *testkit.Process {
+		return testkit.Start(t, []string{notify, "HF_ENDPOINT=" + hub.URL}, testkit.Built(t, "bin/hivis"), "run", "-c", file)
+	}
+	if byHand := start("NOTIFY_SOCKET="); byHand.Wait(t) != 1 || !strings.Contains(byHand.Output(), "hivis models pull") {
+		t.Error("in a terminal, it must exit with the cure")
+	}
+
+	systemd := newManager(t)
+	service := start(systemd.variable)
+	systemd.await(t, "^READY=1$")
+	testkit.Eventually(t, "the service's second try", func() bool { return tries.Load() >= 3 })
+	daemon := &hivis{service, "http://" + address, file}
+	if status, report := daemon.request(t, "GET", "/healthz", nil); status != http.StatusServiceUnavailable || !strings.Contains(report, "hivis models pull") {
+		t.Errorf("health: %d %s", status, report)
+	}
+	if status := service.Stop(t, syscall.SIGTERM); status != 0 {
+		t.Errorf("it exits with %d", status)
+	}
 }
 
 func TestUnderSystemdWithTheBrokerDown(t *testing.T) {

@@ -2,43 +2,27 @@ package speed
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/pion/ice/v2"
-	"github.com/pion/webrtc/v3"
-
 	"hivis/internal/testkit"
+	"hivis/internal/testkit/testviewer"
 )
 
 // watch plays a camera by WHEP until the benchmark ends, and counts its pictures.
 func watch(b *testing.B, url string, pictures *atomic.Int64) {
-	media, settings := &webrtc.MediaEngine{}, webrtc.SettingEngine{}
-	_ = media.RegisterDefaultCodecs()
-	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetIPFilter(net.IP.IsLoopback)
-	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	peer := testkit.Must(webrtc.NewAPI(webrtc.WithMediaEngine(media), webrtc.WithSettingEngine(settings)).NewPeerConnection(webrtc.Configuration{}))
-	b.Cleanup(func() { _ = peer.Close() })
-	testkit.Must(peer.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}))
-	peer.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
-		for packet, _, err := track.ReadRTP(); err == nil; packet, _, err = track.ReadRTP() {
-			if packet.Marker {
-				pictures.Add(1)
-			}
-		}
-	})
-	gathered := webrtc.GatheringCompletePromise(peer)
-	_ = peer.SetLocalDescription(testkit.Must(peer.CreateOffer(nil)))
-	<-gathered
-	response := testkit.Must(http.Post(url, "application/sdp", strings.NewReader(peer.LocalDescription().SDP)))
+	viewer, offer, err := testviewer.New(func() { pictures.Add(1) })
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(viewer.Close)
+	response := testkit.Must(http.Post(url, "application/sdp", strings.NewReader(offer)))
 	defer response.Body.Close()
 	answer := string(testkit.Must(io.ReadAll(response.Body)))
-	if err := peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}); err != nil {
+	if err := viewer.Play(answer); err != nil {
 		b.Fatalf("%v: %s", err, answer)
 	}
 }

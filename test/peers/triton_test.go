@@ -24,6 +24,7 @@ import (
 	"hivis/internal/onnxgraph"
 	"hivis/internal/payload"
 	"hivis/internal/testkit"
+	"hivis/internal/testkit/testtriton"
 	"hivis/vision"
 )
 
@@ -47,7 +48,7 @@ const providerCPU = "provider = \"cpu\"\n"
 // exportedAccelerator returns a model's configuration as tritonclient parses it, and its TensorRT parameters.
 func exportedAccelerator(t *testing.T, s *tritonServer, model string) (whole string, parameters map[string]string) {
 	t.Helper()
-	parsed := outputOf(t, toolPath(t, "triton/bin/python"), testkit.Path("test/peers/python/parse_config.py"), filepath.Join(s.repository, model, "config.pbtxt"))
+	parsed := outputOf(t, testtriton.Python(t), testkit.Path("test/peers/python/parse_config.py"), filepath.Join(s.repository, model, "config.pbtxt"))
 	var config struct {
 		Optimization struct {
 			ExecutionAccelerators struct {

@@ -3,19 +3,14 @@
 package peers
 
 import (
-	"crypto/rand"
-	"errors"
-	"net"
-	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"hivis/internal/testkit"
+	"hivis/internal/testkit/testtriton"
 )
 
-// tritonServer is the real server, with python/backend.py installed under the name of its ONNX Runtime backend.
+// tritonServer is the real server, which a test can kill and start again.
 type tritonServer struct {
 	repository, address string
 	process             *testkit.Process
@@ -27,37 +22,7 @@ func (s *tritonServer) modelURL(name string) string {
 
 func (s *tritonServer) start(t *testing.T) {
 	t.Helper()
-	const where = "import sys, sysconfig as c; print('%d.%d' % sys.version_info[:2], sys.base_prefix, c.get_config_var('LIBDIR'), c.get_path('purelib'), sep='\\n')"
-	python := strings.Split(string(outputOf(t, toolPath(t, "triton/bin/python"), "-c", where)), "\n")
-	version, home, libraries, packages := python[0], python[1], python[2], python[3]
-	installed, backends := filepath.Join(packages, "pytriton/tritonserver"), t.TempDir()
-	for name, source := range map[string]string{
-		"python/libtriton_python.so":            installed + "/backends/python/libtriton_python.so",
-		"python/triton_python_backend_utils.py": installed + "/backends/python/triton_python_backend_utils.py",
-		"python/triton_python_backend_stub":     installed + "/python_backend_stubs/" + version + "/triton_python_backend_stub",
-		"onnxruntime/model.py":                  testkit.Path("test/peers/python/backend.py"),
-	} {
-		path := filepath.Join(backends, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, testkit.Must(os.ReadFile(source)), 0o755)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	memory := "hivis_test_" + rand.Text()
-	t.Cleanup(func() { // a killed server leaves its shared memory behind
-		for _, path := range testkit.Must(filepath.Glob("/dev/shm/" + memory + "*")) {
-			_ = os.Remove(path)
-		}
-	})
-	host, port, _ := net.SplitHostPort(s.address)
-	s.process = testkit.Start(t,
-		[]string{
-			"LD_LIBRARY_PATH=" + libraries + ":" + packages + "/nvidia_pytriton.libs", "PYTHONHOME=" + home, "PYTHONPATH=" + packages,
-			"PYTHONDONTWRITEBYTECODE=1", "ORT_DISABLE_TELEMETRY=1",
-		},
-		installed+"/bin/tritonserver", "--model-repository", s.repository, "--backend-directory", backends,
-		"--backend-config", "python,shm-region-prefix-name="+memory, "--disable-auto-complete-config",
-		"--http-address", host, "--http-port", port, "--allow-grpc=false", "--allow-metrics=false")
-	s.process.AwaitPort(t, s.address) // it listens once its models are loaded
+	s.process = testtriton.Start(t, s.repository, s.address, "")
 }
 
 func (s *tritonServer) kill(t *testing.T) {

@@ -5,16 +5,13 @@ package soak
 import (
 	"context"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/pion/ice/v2"
-	"github.com/pion/webrtc/v3"
-
 	"hivis/internal/backoff"
 	"hivis/internal/payload"
+	"hivis/internal/testkit/testviewer"
 )
 
 // comeAndGo is one viewer after another. A camera that is down refuses its viewers, so it goes on until two have seen
@@ -38,35 +35,13 @@ func (s *site) comeAndGo(ctx context.Context, _ int, random *rand.Rand) error {
 }
 
 func (s *site) view(ctx context.Context, path string, random *rand.Rand) (sawVideo bool, err error) {
-	media, settings := &webrtc.MediaEngine{}, webrtc.SettingEngine{}
-	if err := media.RegisterDefaultCodecs(); err != nil {
-		return false, err
-	}
-	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetIPFilter(net.IP.IsLoopback)
-	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	peer, err := webrtc.NewAPI(webrtc.WithMediaEngine(media), webrtc.WithSettingEngine(settings)).NewPeerConnection(webrtc.Configuration{})
+	var seen atomic.Bool
+	viewer, offer, err := testviewer.New(func() { seen.Store(true) })
 	if err != nil {
 		return false, err
 	}
-	defer peer.Close()
-	var packets atomic.Int64
-	peer.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
-		for _, _, err := track.ReadRTP(); err == nil; _, _, err = track.ReadRTP() {
-			packets.Add(1)
-		}
-	})
-	if _, err := peer.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}); err != nil {
-		return false, err
-	}
-	offer, err := peer.CreateOffer(nil)
-	if err == nil {
-		err = peer.SetLocalDescription(offer)
-	}
-	if err != nil {
-		return false, err
-	}
-	status, header, answer := s.request("POST", path, "application/sdp", offer.SDP)
+	defer viewer.Close()
+	status, header, answer := s.request("POST", path, "application/sdp", offer)
 	if status != http.StatusCreated {
 		return false, nil
 	}
@@ -75,7 +50,7 @@ func (s *site) view(ctx context.Context, path string, random *rand.Rand) (sawVid
 		s.endured.add("offers abandoned")
 		return false, nil
 	}
-	if err := peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}); err != nil {
+	if err := viewer.Play(answer); err != nil {
 		return false, err
 	}
 	backoff.Sleep(ctx, 3*time.Second)
@@ -83,7 +58,7 @@ func (s *site) view(ctx context.Context, path string, random *rand.Rand) (sawVid
 	if manner > 1 { // the others close their page without a word
 		s.request("DELETE", header.Get("Location"), "", "")
 	}
-	return packets.Load() > 0, nil
+	return seen.Load(), nil
 }
 
 // browse asks for what the page does besides video. Any of it may be refused in a fault.

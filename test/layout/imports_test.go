@@ -1,4 +1,4 @@
-// Package layout holds the packages to the direction in which they may import one another.
+// Package layout holds the packages to the direction in which they may import one another, and the manual to its links.
 package layout
 
 import (

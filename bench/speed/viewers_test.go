@@ -19,7 +19,10 @@ func watch(b *testing.B, url string, pictures *atomic.Int64) {
 		b.Fatal(err)
 	}
 	b.Cleanup(viewer.Close)
-	response := testkit.Must(http.Post(url, "application/sdp", strings.NewReader(offer)))
+	response, err := http.Post(url, "application/sdp", strings.NewReader(offer))
+	if err != nil {
+		b.Fatal(err)
+	}
 	defer response.Body.Close()
 	answer := string(testkit.Must(io.ReadAll(response.Body)))
 	if err := viewer.Play(answer); err != nil {

@@ -36,7 +36,8 @@ test-setup: build share/hivis/vtest.avi
 	@scripts/packages.sh test
 
 test: test-setup
-	$(GO_TEST) -p 1 ./...
+	$(GO_TEST) -p 2 $$(go list ./... | grep -v ^hivis/test/)
+	$(GO_TEST) -p 1 ./test/...
 
 # Against MediaMTX, Triton, the makers' own Python packages, the real hub, the GPU build's option parser and dpkg. It downloads gigabytes.
 test-peers: test-setup

@@ -69,7 +69,9 @@ class Detector(Model):
 def classify(classifier: Model, frame: Array, boxes: list[list[int]]) -> list[int]:
     if not boxes:
         return []
-    crops = np.stack([cv2.resize(frame[y1:y2, x1:x2], (classifier.width, classifier.height)) for x1, y1, x2, y2 in boxes])
+    crops = np.stack(
+        [cv2.resize(frame[y1:y2, x1:x2], (classifier.width, classifier.height)) for x1, y1, x2, y2 in boxes]
+    )
     batch = np.ascontiguousarray(((crops[..., ::-1] - MEAN) / STD).transpose(0, 3, 1, 2))
     classes: list[int] = classifier(batch).argmax(1).tolist()
     return classes
@@ -93,7 +95,9 @@ def analyse(name: str, newest: queue.Queue[tuple[int, Array]], server: str, brok
     while True:
         index, frame = newest.get()
         boxes = detector.people(frame)
-        people = [{"box": box, "class": kind} for box, kind in zip(boxes, classify(classifier, frame, boxes), strict=True)]
+        people = [
+            {"box": box, "class": kind} for box, kind in zip(boxes, classify(classifier, frame, boxes), strict=True)
+        ]
         broker.publish(f"hivis/peer/{name}/detections", json.dumps({"pts": index / STREAM_FPS, "people": people}))
 
 

@@ -21,7 +21,7 @@ go vet -tags peers,gpu,soak,qemu ./...
 node_modules/.bin/eslint .
 node_modules/.bin/prettier --check --print-width 120 'publish/web/page/*.{js,css,html}'
 node_modules/.bin/tsc
-shellcheck .ci/run scripts/*.sh packaging/debian/{postinst,prerm,postrm}
+shellcheck .ci/run scripts/*.sh bench/speed/*.sh packaging/debian/{postinst,prerm,postrm}
 
 # The unit is checked as installed, since the check looks for its program.
 staged=$(mktemp -d)

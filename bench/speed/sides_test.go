@@ -112,7 +112,10 @@ func startFFmpeg(b *testing.B, s *site) (floor side) {
 }
 
 func getJSON(b *testing.B, url string, into any) {
-	response := testkit.Must(http.Get(url))
+	response, err := http.Get(url)
+	if err != nil {
+		b.Fatal(err)
+	}
 	defer response.Body.Close()
 	if err := json.NewDecoder(response.Body).Decode(into); err != nil {
 		b.Fatalf("%s: %v", url, err)

@@ -39,16 +39,17 @@ func (s server) routes() []route {
 		{http.MethodGet, "/api/v1/incidents/{id}/snapshot.jpg", nil, s.evidence("image/jpeg")},
 		{http.MethodGet, "/api/v1/incidents/{id}/thumbnail.jpg", nil, s.evidence("image/jpeg")},
 		{http.MethodGet, "/api/v1/incidents/{id}/clip.mp4", nil, s.evidence("video/mp4")},
-		{http.MethodGet, "/api/v1/report", strings.Fields("from to by camera zone time_zone format"), s.report},
-		{http.MethodGet, "/api/v1/report/overview", strings.Fields("from to by camera zone time_zone"), s.overview},
+		{http.MethodGet, "/api/v1/report", strings.Fields("from to by camera zone time_zone trim format"), s.report},
+		{http.MethodGet, "/api/v1/report/overview", strings.Fields("from to by camera zone time_zone trim"), s.overview},
 		{http.MethodGet, "/api/v1/labels.zip", strings.Fields("camera zone from to"), s.labels},
 		{http.MethodGet, "/api/v1/openapi", nil, openAPI},
 	}
 }
 
 // Handler serves incidents and report with all under them, labels.zip and openapi, each in /api/v1. Dates are read in
-// the zone.
+// the zone. The first call on a store notes the time, from which trimmed reports start.
 func Handler(s *store.Store, zone *time.Location) http.Handler {
+	s.NoteStart()
 	mux := http.NewServeMux()
 	for _, route := range (server{s, zone}).routes() {
 		mux.Handle(route.path, route)

@@ -65,6 +65,15 @@ func TestAWrongLabelChangesNothing(t *testing.T) {
 	c.same("bytes saved", c.store.Stats().EvidenceBytes, 0)
 }
 
+// Heads are sharp in a crop, and only the export is kept from viewers.
+func TestACropHasNoRouteOfItsOwn(t *testing.T) {
+	c := newClient(t)
+	c.same("saving", c.store.SaveEvidence("a", incident.Crop, []byte("a face")), nil)
+	for _, file := range []incident.Evidence{incident.Crop, incident.Snapshot, incident.Thumbnail} {
+		c.send(httptest.NewRequest(http.MethodGet, incidents+"/a/"+string(file), nil), http.StatusNotFound)
+	}
+}
+
 func TestAThumbnailIsLinkedOnceItIsThere(t *testing.T) {
 	c := newClient(t)
 	c.same("before", decode[item](c.get(incidents+"/a")).Thumbnail, "")

@@ -120,6 +120,7 @@ paths:
         - $ref: "#/components/parameters/camera"
         - $ref: "#/components/parameters/zone"
         - $ref: "#/components/parameters/time_zone"
+        - $ref: "#/components/parameters/trim"
         - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
       responses:
         "200":
@@ -140,6 +141,7 @@ paths:
         - $ref: "#/components/parameters/camera"
         - $ref: "#/components/parameters/zone"
         - $ref: "#/components/parameters/time_zone"
+        - $ref: "#/components/parameters/trim"
       responses:
         "200": {description: The sums., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
         "400": {$ref: "#/components/responses/Error"}
@@ -418,6 +420,7 @@ components:
     cameraName: {name: camera, in: path, required: true, schema: {type: string}}
     by: {name: by, in: query, schema: {type: string, enum: [hour, day, total], default: day}}
     time_zone: {name: time_zone, in: query, description: "Where days begin. Default: the daemon's time_zone.", schema: {type: string}}
+    trim: {name: trim, in: query, description: "Start when the records begin, if that is between from and to.", schema: {type: boolean, default: false}}
     zone: {name: zone, in: query, schema: {type: string}}
     from: {name: from, in: query, description: "The first day, such as 2026-01-01, or an RFC 3339 time.", schema: {type: string}}
     to: {name: to, in: query, description: "The last day, which is included, or an RFC 3339 time, which is not.", schema: {type: string}}
@@ -493,7 +496,7 @@ components:
         started: {type: string, format: date-time}
         ended: {type: string, format: date-time}
         duration: {type: number, description: Seconds so far.}
-        reason: {type: string, enum: [left, vest_on, camera_lost, shutdown, crash, disarmed, recovered]}
+        reason: {type: string, enum: [left, vest_on, camera_lost, shutdown, crash, disarmed, recovered, reconfigured]}
         box: {$ref: "#/components/schemas/Box"}
         width: {type: integer}
         height: {type: integer}
@@ -525,6 +528,7 @@ components:
         to: {type: string, format: date-time}
         by: {type: string, enum: [hour, day, total]}
         time_zone: {type: string, description: Local stands for the box's own.}
+        trimmed: {type: boolean, description: "The start is when the records begin, and later than was asked."}
         total: {$ref: "#/components/schemas/Figures"}
         periods: {type: array, items: {$ref: "#/components/schemas/ReportRow"}, description: Their camera and zone are empty.}
         places: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}

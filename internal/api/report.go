@@ -16,9 +16,10 @@ func (s server) reportQuery(q *query) report.Query {
 			q.fault("time_zone must be a name such as Europe/London")
 		}
 	}
+	trim := q.flag("trim")
 	return report.Query{
 		From: q.Get("from"), To: q.Get("to"), By: cmp.Or(q.Get("by"), report.ByDay), Camera: q.Get("camera"), Zone: q.Get("zone"),
-		Location: location,
+		Location: location, Trim: trim != nil && *trim,
 	}
 }
 
@@ -28,6 +29,7 @@ func (s server) overview(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
+	s.store.CatchUp()
 	result, err := report.BuildOverview(r.Context(), s.store, asked, time.Now())
 	if err == nil {
 		writeJSON(w, http.StatusOK, result)
@@ -41,6 +43,7 @@ func (s server) report(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
+	s.store.CatchUp()
 	result, err := report.Build(r.Context(), s.store, asked, time.Now())
 	if err != nil {
 		return err

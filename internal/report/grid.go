@@ -23,11 +23,11 @@ func newGrid(places []store.Place, slots int, slotOf func(time.Time) int) *grid 
 	return g
 }
 
-// fill reads the store once for all of the grids. From is a whole hour.
+// fill reads the store once for all of the grids.
 func fill(ctx context.Context, s *store.Store, from, to time.Time, grids ...*grid) error {
 	for _, g := range grids {
-		for hour := from; hour.Before(to); hour = hour.Add(time.Hour) {
-			g.length[g.slotOf(hour)] += min(to.Sub(hour), time.Hour)
+		for hour := from.Truncate(time.Hour); hour.Before(to); hour = hour.Add(time.Hour) {
+			g.length[g.slotOf(hour)] += min(to.Sub(hour), time.Hour) - max(from.Sub(hour), 0)
 		}
 	}
 	err := s.EachUptime(ctx, from, nextWholeHour(to), func(hour time.Time, ran time.Duration) {

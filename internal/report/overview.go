@@ -15,6 +15,7 @@ type Overview struct {
 	To       time.Time `json:"to"`
 	By       string    `json:"by"`
 	TimeZone string    `json:"time_zone"`
+	Trimmed  bool      `json:"trimmed"` // From is when the records begin, and later than was asked
 	Total    Figures   `json:"total"`
 	// Periods have no camera or zone, and Places run from From to To.
 	Periods []Row `json:"periods"`
@@ -40,6 +41,8 @@ func BuildOverview(ctx context.Context, s *store.Store, query Query, now time.Ti
 	}
 
 	o := Overview{From: from, To: to, By: query.By, TimeZone: query.Location.String(), Periods: []Row{}, Places: []Row{}}
+	asked, _, _ := query.span(now.Truncate(time.Second)) // the plan has checked it
+	o.Trimmed = from.After(asked)
 	acrossPlaces := func(g *grid, slot int) Figures {
 		var all sum
 		for _, place := range places {

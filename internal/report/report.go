@@ -27,6 +27,8 @@ type Query struct {
 	By           string
 	Camera, Zone string
 	Location     *time.Location
+	// Trim starts the report when the records begin, if that is within its time.
+	Trim bool
 }
 
 // QueryError is a query that cannot be answered as it stands.
@@ -98,14 +100,24 @@ func (q Query) plan(ctx context.Context, s *store.Store, now time.Time) ([]store
 	if err != nil {
 		return nil, nil, QueryError{err}
 	}
+	if q.Trim {
+		began, err := s.Began(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		if from.Before(began) && began.Before(to) {
+			from = began
+		}
+	}
 	places, err := q.places(ctx, s, from, to)
 	if err != nil {
 		return nil, nil, err
 	}
-	edges, err := q.edges(from, to, maxRows/max(len(places), 1))
+	edges, err := q.edges(from.Truncate(time.Hour), to, maxRows/max(len(places), 1))
 	if err != nil {
 		return nil, nil, QueryError{err}
 	}
+	edges[0] = from.In(q.Location)
 	return places, edges, nil
 }
 
@@ -180,5 +192,5 @@ func periodOf(edges []time.Time, hour time.Time) int {
 	if isStart {
 		return index
 	}
-	return index - 1
+	return max(index-1, 0) // a trimmed report starts within its first hour
 }

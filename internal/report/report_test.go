@@ -113,6 +113,30 @@ func TestTimeBeforeTheCamerasStartIsMissed(t *testing.T) {
 `)
 }
 
+func TestTrimmingLeavesOutOnlyTheTimeBeforeTheRecords(t *testing.T) {
+	install := func(noteAfter time.Duration) *store.Store {
+		return recorded(t, "2026-01-05T08:40:00Z", 50*time.Minute-noteAfter, func(s *store.Store) {
+			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: time.Now(), Due: 20 * time.Minute, Watched: 20 * time.Minute})
+			time.Sleep(noteAfter)
+			s.NoteStart()
+		})
+	}
+	const now = "2026-01-05T10:00:00Z"
+	s, query := install(0), Query{From: "2026-01-01", By: ByHour, Location: time.UTC, Trim: true}
+	same(t, csvRows(t, s, query, now), `
+2026-01-05T08:40:00Z,2026-01-05T09:00:00Z,gate,bay,,1,1200,1200,0,0,0,0,0,0,0,0
+2026-01-05T09:00:00Z,2026-01-05T10:00:00Z,gate,bay,,0,0,0,1800,0,0,0,0,0,0,0
+`)
+	query.By = ByTotal
+	same(t, csvRows(t, install(30*time.Minute), query, now), `
+2026-01-05T08:00:00Z,2026-01-05T10:00:00Z,gate,bay,,0.2222,1200,1200,4200,0,0,0,0,0,0,0
+`)
+	query.To = "2026-01-01"
+	same(t, csvRows(t, s, query, now), `
+2026-01-01T00:00:00Z,2026-01-02T00:00:00Z,gate,bay,,0,0,0,86400,0,0,0,0,0,0,0
+`)
+}
+
 func TestDaysFollowTheTimeZone(t *testing.T) {
 	s := recorded(t, "2026-01-01T00:00:00Z", 0, func(s *store.Store) {
 		for hour := range 365 * 24 {

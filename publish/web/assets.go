@@ -11,12 +11,15 @@ import (
 	"net/http"
 	"path"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 )
 
 //go:embed page
 var page embed.FS
+
+const index = "page/index.html"
 
 // asset is a file of the page, ready to send.
 type asset struct {
@@ -25,30 +28,58 @@ type asset struct {
 }
 
 // assets are by their paths. Each is compressed when it is first asked for.
-type assets map[string]func() asset
+//
+// The index names them in a folder whose name changes with any of them. A browser can keep what is there for good, so
+// a second visit waits for none of it.
+type assets struct {
+	folder string
+	files  map[string]func() asset
+}
 
 func newAssets(files fs.FS) assets {
-	all := assets{}
+	contents, sum := map[string][]byte{}, sha256.New()
+	var modules []string
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error { // embedded files can be read
 		if err == nil && !entry.IsDir() {
-			all[name] = sync.OnceValue(func() asset {
-				plain, _ := fs.ReadFile(files, name)
-				var gzipped bytes.Buffer
-				compressor := gzip.NewWriter(&gzipped)
-				_, _ = compressor.Write(plain)
-				_ = compressor.Close()
-				return asset{plain, gzipped.Bytes(), fmt.Sprintf("%.12x", sha256.Sum256(plain))}
-			})
+			contents[name], _ = fs.ReadFile(files, name)
+			_, _ = fmt.Fprintf(sum, "%s %x", name, sha256.Sum256(contents[name]))
+			if path.Ext(name) == ".js" {
+				modules = append(modules, name)
+			}
 		}
 		return err
 	})
+	all := assets{fmt.Sprintf("page/%.6x/", sum.Sum(nil)), map[string]func() asset{}}
+	contents[index] = bytes.ReplaceAll(preloading(contents[index], modules), []byte(`="page/`), []byte(`="`+all.folder))
+	for name, plain := range contents {
+		all.files[name] = sync.OnceValue(func() asset {
+			var gzipped bytes.Buffer
+			compressor := gzip.NewWriter(&gzipped)
+			_, _ = compressor.Write(plain)
+			_ = compressor.Close()
+			return asset{plain, gzipped.Bytes(), fmt.Sprintf("%.12x", sha256.Sum256(plain))}
+		})
+	}
 	return all
+}
+
+// preloading has a browser fetch the modules together, where it would find them one import after another.
+func preloading(html []byte, modules []string) []byte {
+	var links []byte
+	for _, name := range modules {
+		links = fmt.Appendf(links, `<link rel="modulepreload" href="%s" />`, name)
+	}
+	return bytes.Replace(html, []byte("</head>"), append(links, "</head>"...), 1)
 }
 
 var acceptsGzip = regexp.MustCompile(`(?i)\bgzip\s*(,|$|;\s*q=(1|0\.\d*[1-9]))`)
 
 func (a assets) serve(w http.ResponseWriter, r *http.Request, name string) {
-	load, found := a[name]
+	within, lasting := strings.CutPrefix(name, a.folder)
+	if lasting {
+		name = "page/" + within
+	}
+	load, found := a.files[name]
 	if !found {
 		writeError(w, &Error{http.StatusNotFound, "there is no such file"})
 		return
@@ -61,6 +92,9 @@ func (a assets) serve(w http.ResponseWriter, r *http.Request, name string) {
 	}
 	if header.Set("Content-Type", mime.TypeByExtension(path.Ext(name))); header.Get("Content-Type") == "" {
 		header.Set("Content-Type", http.DetectContentType(file.plain))
+	}
+	if lasting {
+		header.Set("Cache-Control", "private, max-age=31536000, immutable")
 	}
 	header.Set("ETag", `"`+tag+`"`)
 	header.Set("Vary", "Accept-Encoding")

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -31,4 +32,30 @@ func TestAssetsAreCompressedAndRevalidated(t *testing.T) {
 		expect(t, get("page/views/a.js", encoding, packed.Header().Get("ETag")), 200, script)
 	}
 	expect(t, get("page/views", "", ""), 404, "")
+}
+
+func TestABrowserKeepsTheFilesUntilOneChanges(t *testing.T) {
+	release := func(script string) assets {
+		return newAssets(fstest.MapFS{
+			index: {Data: []byte(`<head><link href="page/a.css" /></head>`)}, "page/a.css": {Data: []byte("p {}")}, "page/a.js": {Data: []byte(script)},
+		})
+	}
+	get := func(files assets, name string) *httptest.ResponseRecorder {
+		answer := httptest.NewRecorder()
+		files.serve(answer, httptest.NewRequest("GET", "/", nil), name)
+		return answer
+	}
+	old, upgraded := release("old"), release("new")
+	html := get(old, index)
+	links := regexp.MustCompile(`href="(.*?)"`).FindAllStringSubmatch(html.Body.String(), -1)
+	if len(links) != 2 || html.Header().Get("Cache-Control") != "" {
+		t.Fatalf("the index is %s, with %v", html.Body, html.Header())
+	}
+	for i, want := range []string{"p {}", "old"} {
+		answer := get(old, links[i][1])
+		if expect(t, answer, 200, want); !strings.Contains(answer.Header().Get("Cache-Control"), "immutable") {
+			t.Errorf("%s is served with %v", links[i][1], answer.Header())
+		}
+		expect(t, get(upgraded, links[i][1]), 404, "")
+	}
 }

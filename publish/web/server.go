@@ -87,7 +87,7 @@ func (s *Server) Handler() http.Handler { return s.guard(s.routes().ServeMux) }
 func (s *Server) routes() *routeTable {
 	backend, files := s.options.Backend, newAssets(page)
 	mux := &routeTable{ServeMux: http.NewServeMux()}
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { files.serve(w, r, "page/index.html") })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { files.serve(w, r, index) })
 	mux.HandleFunc("GET /page/{file...}", func(w http.ResponseWriter, r *http.Request) { files.serve(w, r, "page/"+r.PathValue("file")) })
 	mux.HandleFunc("GET /login", s.showLogin)
 	mux.HandleFunc("POST /login", s.logIn)

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -113,6 +114,9 @@ func (b browser) await(t testing.TB, camera, expression string) {
 	}()
 	testkit.Eventually(t, camera+": "+expression, func() bool {
 		last = evaluate[string](t, b, tile+"return ("+expression+") ? 'holds' : [state, by, text].join()")
+		if last != "holds" {
+			time.Sleep(60 * time.Millisecond) // each look takes time from the video
+		}
 		return last == "holds"
 	})
 }

@@ -18,7 +18,8 @@ const handFed = `
 	const {Tile} = await import("/page/tile.js");
 	let onFrame;
 	HTMLVideoElement.prototype.requestVideoFrameCallback = (callback) => (onFrame = callback);
-	window.fetch = () => new Promise(() => {});
+	const asked = [];
+	window.fetch = (url) => new Promise(() => asked.push(url));
 	performance.now = () => 10000;
 	const tile = new Tile("gate");
 	document.body.append(tile.element);
@@ -30,12 +31,13 @@ const handFed = `
 func says(text string) string { return ` && text.includes("` + text + `")` }
 
 func TestTheTile(t *testing.T) {
-	plain := walk(t, testcam.H264)
+	const slow = " -r 10 -frames 20" // five cameras, two encodes and a browser must fit on a slow machine
+	plain := walk(t, testcam.H264+slow)
 	start := func(clip *testcam.Clip) *testcam.Camera { return testcam.Start(t, clip, testcam.Script{}) }
 	gate := start(plain)
 	d := startDaemon(t, "[live]\nmax_encodes = 2\n"+cameraTable("gate", gate)+
-		cameraTable("bframes", start(walk(t, testcam.H264+"-bf 2")))+
-		cameraTable("hevc", start(walk(t, "-frames 20"+testcam.H265)))+
+		cameraTable("bframes", start(walk(t, testcam.H264+"-bf 2"+slow)))+
+		cameraTable("hevc", start(walk(t, testcam.H265+slow)))+
 		cameraTable("masked", start(plain))+"masks = [[[0, 0], [0.2, 0], [0.2, 0.2], [0, 0.2]]]\n"+
 		cameraTable("private", start(plain))+"video = false\n")
 	b := openBrowser(t)
@@ -108,8 +110,9 @@ func TestTheTile(t *testing.T) {
 	})
 
 	for name, c := range map[string]struct{ script, want string }{
-		"needs no results to be live": {`frame(90000); return state();`, "live"},
-		"hides replayed frames":       {`frame(90000); frame(90001); return state();`, "waiting"},
+		"needs no results to be live":                   {`frame(90000); return state();`, "live"},
+		"asks for a still before WebRTC has had a turn": {`return asked[0].split("?")[0];`, "video/gate/picture.jpg"},
+		"hides replayed frames":                         {`frame(90000); frame(90001); return state();`, "waiting"},
 		"hides video that lags behind the analysis": {
 			`frame(0); tile.addResult({rtp: 270000, width: 16, height: 9, people: []}); frame(3600); return state();`, "waiting",
 		},

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
@@ -19,7 +20,10 @@ import (
 	"hivis/internal/testkit"
 )
 
-const password = "correct horse"
+const (
+	password  = "correct horse"
+	lookEvery = 60 * time.Millisecond // each look lays the page out, and so takes time from it
+)
 
 type browser struct {
 	*testing.T
@@ -93,6 +97,9 @@ func (b browser) await(expression string) {
 	}()
 	testkit.Eventually(b, expression, func() bool {
 		held, _ = evaluate[bool](b, "return Boolean("+expression+")")
+		if !held {
+			time.Sleep(lookEvery)
+		}
 		return held
 	})
 }
@@ -131,9 +138,14 @@ func control(text string) string {
 	return fmt.Sprintf(`$$("a, button, label").findLast((e) => e.textContent.startsWith(%q))`, text)
 }
 
-// click presses the last link, button or label that starts with a text.
+// click presses the last link, button or label that starts with a text, once no toast or dialog lies over it.
 func (b browser) click(text string) {
 	b.Helper()
+	b.await(`((element) => {
+		element.scrollIntoView({block: "center"});
+		const {x, y, width, height} = element.getBoundingClientRect();
+		return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+	})(` + control(text) + ")")
 	b.do(chromedp.MouseClickXY(b.pointIn(control(text), 0.5, 0.5)))
 }
 

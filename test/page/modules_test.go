@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -35,6 +38,7 @@ func TestModules(t *testing.T) {
 
 		in("format", "percent(0.9999)"): "99.9%", in("format", "percent(0.29)"): "29%", in("format", "percent(0.0004)"): "<0.1%",
 		in("format", "duration(0)"): "0\u00a0s", in("format", "duration(3605)"): "1\u00a0h", in("format", "duration(59.6)"): "1\u00a0min",
+		in("camera", "headCount({people: 2})"): "2 people.", in("camera", "headCount({people: 0})"): "Nobody.",
 		in("reports", `daysOf("last-month", "2028-03-31")`): "2028-02-01,2028-02-29",
 		in("reports", `daysOf("last-month", "2026-01-01")`): "2025-12-01,2025-12-31",
 		in("reports", `daysOf("", "2026-03-03")`):           "2026-02-25,2026-03-03",
@@ -42,6 +46,17 @@ func TestModules(t *testing.T) {
 		in("live", "layOut(3, 1000, 1800, 58).columns"): "1", in("live", "layOut(64, 900, 700, 58).columns"): "4",
 	} {
 		b.expect(expression, want)
+	}
+
+	// Every fault and ending has plain words.
+	source := func(file string) string { return string(testkit.Must(os.ReadFile(testkit.Path(file)))) }
+	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(source("internal/health/health.go"), -1) {
+		b.expect(in("words", fmt.Sprintf(`explain({code: %q}).consequence !== ""`, code[1])), "true")
+	}
+	reasons := regexp.MustCompile(`"reason": {"enum": (.*)}`).FindStringSubmatch(source("docs/schemas/incident.schema.json"))[1]
+	b.expect("JSON.stringify(Object.keys("+in("words", "ENDINGS")+"))", strings.ReplaceAll(reasons, " ", ""))
+	if !strings.Contains(source("docs/openapi.yaml"), strings.ReplaceAll(reasons, `"`, "")) {
+		t.Errorf("openapi.yaml does not list the reasons %s", reasons)
 	}
 
 	// The form may write a window in other words, but never with another meaning.

@@ -35,6 +35,8 @@ type site struct {
 	health *health.List
 	book   *zones.Book
 	down   atomic.Bool
+	// streams counts the open event streams.
+	streams atomic.Int32
 
 	mu      sync.Mutex
 	cameras []config.Camera
@@ -70,6 +72,10 @@ func newSite(t *testing.T) *site {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if r.URL.Path == "/api/v1/events" {
+			s.streams.Add(1)
+			defer s.streams.Add(-1)
 		}
 		handler.ServeHTTP(w, r)
 	}))

@@ -50,11 +50,13 @@ func TestTheViews(t *testing.T) {
 
 	b.step("incidents appear as they happen, in the site's time", func(b browser) {
 		b.see("No incidents")
+		// A toast may be gone before a slow machine looks.
+		b.await(`!new MutationObserver(() => (window.told += $("#toast")?.innerText)).observe(document.querySelector("#toast"), {childList: true})`)
 		s.store.Record(incident.Incident{ID: "dark", Kind: incident.CameraOffline, Camera: "gate", Detail: markup, Started: monday})
 		for n := range 30 {
 			s.store.Record(incident.Incident{ID: fmt.Sprint("i", n), Kind: incident.NoVest, Camera: "gate", Zone: "bay", Started: monday})
 		}
-		b.await(`$("#toast").innerText.includes("No vest: gate · bay") && $(".tally").textContent === "31 to review"`)
+		b.await(`window.told.includes("No vest: gate · bay") && $(".tally").textContent === "31 to review"`)
 		b.await(`$(".alerts").innerText === "No vest: bay" && /Jan.*09:00/.test($(".incident-line").innerText)`)
 	})
 
@@ -91,6 +93,7 @@ func TestTheViews(t *testing.T) {
 		})
 		b.visit("#/reports?from=2026-01-05&to=2026-01-07")
 		b.await(`$(".chart")`)
+		b.expect(`text.includes("The records begin")`, "false")
 		b.expect(`$$(".headlines b").map((e) => e.innerText)`, "75%,1\u00a0min,30,1.3%")
 		b.expect(`$$(".target").map((e) => e.dataset.tip.split("\n")[1])`, "75% in a vest,Not watched,Not watched")
 		b.expect(`[$$(".hour.missed").length, $(".hour.shade-4").dataset.tip]`, "71,Mon 09:00\n75% in a vest\n100% watched\n30 incidents")
@@ -130,6 +133,13 @@ func TestTheViews(t *testing.T) {
 		if entry := testkit.Must(s.store.Incident(b.Context(), "i5")); entry.Note != "half a thought" {
 			b.Errorf("the note is %q", entry.Note)
 		}
+	})
+
+	b.step("a page that is left gives up its connection, and takes it again on return", func(b browser) {
+		b.expect(`dispatchEvent(new PageTransitionEvent("pagehide", {persisted: true}))`, "true")
+		testkit.Eventually(b, "the stream's end", func() bool { return s.streams.Load() == 0 })
+		b.expect(`dispatchEvent(new PageTransitionEvent("pageshow", {persisted: true}))`, "true")
+		testkit.Eventually(b, "a new stream", func() bool { return s.streams.Load() == 1 })
 	})
 
 	b.step("a session that ends takes everything off the screen", func(b browser) {

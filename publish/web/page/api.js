@@ -23,7 +23,7 @@ export function query(parameters) {
 }
 
 /**
- * A path under the API. It is relative, so that the page also works under a proxy's prefix.
+ * A path under the API.
  * @param {string[]} parts
  */
 export const path = (...parts) => `api/v1/${parts.map(encodeURIComponent).join("/")}`;

@@ -3,6 +3,7 @@
 import { daemon, isAdmin, on } from "./daemon.js";
 import { fill, h, patch } from "./dom.js";
 import { latestIncidents } from "./feed.js";
+import { count } from "./format.js";
 import { keepTiles } from "./live.js";
 import { link } from "./route.js";
 import { actions, badge, blank, button, card, heading } from "./widgets.js";
@@ -14,6 +15,15 @@ const VERDICTS = {
   vest: { text: "Vest", icon: "tick", tone: "good" },
   unknown: { text: "Unknown", icon: "hidden", tone: "plain" },
 };
+
+/**
+ * Stands in for the verdicts, which come only with the next analysed frame.
+ * @param {import("./types.js").Camera} [camera] if it is watching
+ */
+export function headCount(camera) {
+  if (!camera) return "Not known: the camera is not watching.";
+  return camera.people > 0 ? `${count(camera.people, "person", "people")}.` : "Nobody.";
+}
 
 /** @type {import("./route.js").View} */
 export function showCamera(root, { subject: name }, signal) {
@@ -44,15 +54,12 @@ export function showCamera(root, { subject: name }, signal) {
   /** @type {import("./overlay.js").Person[]} */
   let tracks = [];
   function update() {
-    const watching = daemon.connection === "connected" && daemon.cameras.some((c) => c.name === name && c.online);
-    if (!watching) tracks = [];
+    const camera = daemon.cameras.find((c) => c.name === name && c.online && daemon.connection === "connected");
+    if (!camera) tracks = [];
     const badges = tracks
       .toSorted((a, b) => a.track - b.track)
       .map(({ track, vest }) => badge({ ...VERDICTS[vest], text: `${VERDICTS[vest].text} #${track}` }));
-    patch(
-      people,
-      badges.length > 0 ? badges : h("p", "quiet", watching ? "Nobody." : "Not known: the camera is not watching."),
-    );
+    patch(people, badges.length > 0 ? badges : h("p", "quiet", headCount(camera)));
   }
   on("overlay", (result) => result.camera === name && (tracks = result.people), signal);
   on("status", update, signal);

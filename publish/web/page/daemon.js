@@ -68,6 +68,7 @@ function expectNews() {
 }
 
 async function listen() {
+  attempt?.abort();
   const { signal } = (attempt = new AbortController());
   expectNews();
   // A stream that fails does not say why, and this does.
@@ -99,10 +100,11 @@ async function listen() {
 
 export function connect() {
   addEventListener("loggedout", () => lose("logged-out"));
-  // A browser has six connections to a host for all of its tabs, so a hidden one gives its stream up.
-  document.addEventListener("visibilitychange", () => {
-    drop();
-    if (!document.hidden) listen();
-  });
-  if (!document.hidden) listen();
+  // A browser has six connections to a host for all of its pages, so one that is hidden, or only kept for the back
+  // button, gives its stream up.
+  const resume = () => attempt?.signal.aborted === false || document.hidden || listen();
+  document.addEventListener("visibilitychange", () => (document.hidden ? drop() : resume()));
+  addEventListener("pagehide", drop);
+  addEventListener("pageshow", ({ persisted }) => persisted && resume());
+  resume();
 }

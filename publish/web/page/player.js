@@ -5,8 +5,7 @@ import { Stills } from "./stills.js";
 import { Session } from "./whep.js";
 
 const TICK_MS = 100;
-const HEAD_START_MS = 300; // for WebRTC, before stills fill in
-const GAP_MS = 1500; // in the video, before they do
+const GAP_MS = 1500; // in the video, before stills fill in
 const STALLED_MS = 3000;
 const GIVE_UP_MS = 8000; // on a session that gives no picture
 const FIRST_RETRY_MS = 1000;
@@ -55,6 +54,7 @@ export class Player {
     this.#onChange = onChange;
     if (SEES_FRAMES) this.#watchFrames();
     else video.ontimeupdate = () => this.#videoShows({});
+    this.#fillIn(); // first, since a still takes one request, and WebRTC several round trips
     this.#keepSession(this.#started);
     this.#timer = setInterval(() => this.#tick(), TICK_MS);
   }
@@ -103,12 +103,14 @@ export class Player {
   #tick() {
     const now = performance.now();
     this.#keepSession(now);
-    if (!this.#stills && now - this.#lastVideo > GAP_MS && (now - this.#started > HEAD_START_MS || !this.#session)) {
-      const width = () => Math.min(WIDEST_STILL, Math.round(this.#canvas.clientWidth * devicePixelRatio) || 1);
-      const url = () => `video/${this.#name}/picture.jpg?width=${width()}`;
-      this.#stills = new Stills(url, (still) => this.#showStill(still));
-    }
+    if (now - this.#lastVideo > GAP_MS) this.#fillIn();
     this.#onChange();
+  }
+
+  #fillIn() {
+    const width = () => Math.min(WIDEST_STILL, Math.round(this.#canvas.clientWidth * devicePixelRatio) || 1);
+    const url = () => `video/${this.#name}/picture.jpg?width=${width()}`;
+    this.#stills ??= new Stills(url, (still) => this.#showStill(still));
   }
 
   /** @param {number} now */

@@ -6,6 +6,7 @@ import { daemon, on } from "./daemon.js";
 import { fill, h, onResize, patch } from "./dom.js";
 import { Filters } from "./filters.js";
 import { asWritten, count, dateAndTime, duration, isoDate, number, percent } from "./format.js";
+import { icon } from "./icons.js";
 import { link } from "./route.js";
 import { actions, blank, button, card, downloadButton, failure, heading, loading, table } from "./widgets.js";
 import { placeName, zoneName } from "./words.js";
@@ -54,6 +55,16 @@ export function daysOf(period, today) {
   }
 }
 
+/**
+ * A new box has too few days to chart, so it is asked again for hours.
+ * @param {Record<string, string>} asked
+ * @returns {Promise<Overview>}
+ */
+async function overviewOf(asked) {
+  const overview = await get(path("report", "overview") + query(asked));
+  return asked.by === "day" && overview.periods.length <= 2 ? overviewOf({ ...asked, by: "hour" }) : overview;
+}
+
 /** @type {import("./route.js").View} */
 export function showReports(root, route, signal) {
   /** @type {Record<string, string>} */
@@ -86,7 +97,7 @@ export function showReports(root, route, signal) {
 
   /** @type {() => Promise<void>} */
   const load = loader(
-    () => /** @type {Promise<Overview>} */ (get(path("report", "overview") + query(asked))),
+    () => overviewOf(asked),
     (overview) => (drawCharts = drawReport(body, overview, asked)),
     (error) => fill(body, h("div", "card", failure("There is no report", error, load))),
   );
@@ -95,8 +106,10 @@ export function showReports(root, route, signal) {
   function go({ parameters: { period = "", camera, zone, ...dates } }) {
     const [first, last] = daysOf(period, isoDate(Date.now()));
     const { from = first, to = last } = dates;
-    asked = { from, to, by: Date.parse(to) - Date.parse(from) < 2 * DAY_MS ? "hour" : "day", camera, zone };
-    filters.show({ period: dates.from || dates.to ? "dates" : period, from, to, camera, zone });
+    const chosen = dates.from || dates.to;
+    const by = Date.parse(to) - Date.parse(from) < 2 * DAY_MS ? "hour" : "day";
+    asked = { from, to, by, camera, zone, trim: chosen ? "" : "true" };
+    filters.show({ period: chosen ? "dates" : period, from, to, camera, zone });
     drawCharts = null;
     fill(body, loading());
     load();
@@ -169,6 +182,7 @@ function drawReport(body, overview, asked) {
   fill(
     body,
     title(overview, asked),
+    overview.trimmed && lateStart(overview),
     headlines(overview.total),
     card(
       "Compliance over time",
@@ -236,6 +250,12 @@ function title({ periods, time_zone }, { camera, zone }) {
     h("h1", "", `Vest compliance, ${[...days].join(" to ")}`),
     h("p", "quiet", about.filter(Boolean).join(" · ")),
   );
+}
+
+/** A box whose records were lost looks new too, so no time is left out in silence. @param {Overview} overview */
+function lateStart({ from }) {
+  const began = asWritten(from, { dateStyle: "long", timeStyle: "short" });
+  return h("p", "note", icon("clock"), `The records begin on ${began}, so this report does too.`);
 }
 
 /** Not in days, which would read as days of the calendar. @param {number} seconds */

@@ -33,7 +33,7 @@
  * }} Figures
  * @typedef {Figures & {start: string, end: string, camera: string, zone: string}} Row
  * @typedef {{
- *   from: string, to: string, by: string, time_zone: string,
+ *   from: string, to: string, by: string, time_zone: string, trimmed: boolean,
  *   total: Figures, periods: Row[], places: Row[], week: Figures[],
  * }} Overview
  */

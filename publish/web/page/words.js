@@ -33,6 +33,7 @@ export const ENDINGS = {
   crash: "hivis stopped unexpectedly",
   disarmed: "The zone was no longer in force",
   recovered: "The camera recovered",
+  reconfigured: "Its zone or its camera was changed",
 };
 
 /** What each fault is, and what follows from it. @type {Record<string, [string, string]>} */

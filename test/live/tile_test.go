@@ -109,6 +109,7 @@ func TestTheTile(t *testing.T) {
 		b.await(t, "gate", byWebRTC)
 	})
 
+	b.show(t, d, `{only: []}`)
 	for name, c := range map[string]struct{ script, want string }{
 		"needs no results to be live":                   {`frame(90000); return state();`, "live"},
 		"asks for a still before WebRTC has had a turn": {`return asked[0].split("?")[0];`, "video/gate/picture.jpg"},
@@ -129,8 +130,7 @@ func TestTheTile(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b.show(t, d, `{only: []}`)
-			if got := evaluate[string](t, b, handFed+c.script); got != c.want {
+			if got := evaluate[string](t, b, handFed+"try {"+c.script+"} finally { tile.close() }"); got != c.want {
 				t.Errorf("got %q, and not %q", got, c.want)
 			}
 		})

@@ -12,9 +12,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"hivis/internal/onnxgraph"
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testbroker"
 	"hivis/internal/testkit/testcam"
+	"hivis/internal/testkit/testmodel"
 )
 
 // With the file's dwell nobody raises an incident, so any that comes is the drawn zone's.
@@ -28,6 +30,9 @@ broker = "tcp://%s"
 [detector]
 model = %q
 provider = "cpu"
+[classifier]
+model = %q
+labels = ["background", "vest", "no_vest"]
 [evidence]
 before = "1s"
 after = "1s"
@@ -36,16 +41,25 @@ max_clip = "4s"
 name = "yard"
 url = %q
 dwell = "1h"
-fps = 3
 `
 
+// noVests is a classifier that never sees a vest.
+func noVests() onnxgraph.Model {
+	return onnxgraph.New(testmodel.Floats("crops", -1, 3, 8, 8), testmodel.Floats("logits", -1, 3),
+		onnxgraph.Initializer("bias", []float32{0, 0, 20}, 3),
+		onnxgraph.Node("ReduceMean", "means", []string{"crops"}, onnxgraph.IntsAttribute("axes", 2, 3), onnxgraph.IntAttribute("keepdims", 0)),
+		onnxgraph.Node("Add", "logits", []string{"means", "bias"}))
+}
+
+// The models are toys, since real ones on a busy machine may be too slow to follow anyone. test/e2e has those.
 func TestAShiftInTheControlRoom(t *testing.T) {
-	model := testkit.Shared(t, "models/yolox_nano.onnx")
-	camera := testcam.Start(t, testcam.Encode(t, "-t 12 -i "+testkit.Footage(t)+testcam.H264), testcam.Script{})
+	detector := testkit.File(t, "people.onnx", testmodel.People(-1, [5]float32{28, 26, 35, 44, 0.9}).Encode())
+	classifier := testkit.File(t, "vests.onnx", noVests().Encode())
+	camera := testcam.Start(t, testcam.Encode(t, "-t 3 -i "+testkit.Footage(t)+" -s 384x288"+testcam.H264), testcam.Script{})
 	data, address, broker := t.TempDir(), testkit.FreeAddress(t), testkit.FreeAddress(t)
 	testbroker.Mosquitto(t, broker, "")
 	addUsers(t, data)
-	file := testkit.File(t, "hivis.toml", fmt.Sprintf(shiftConfig, data, address, broker, model, camera.URL()))
+	file := testkit.File(t, "hivis.toml", fmt.Sprintf(shiftConfig, data, address, broker, detector, classifier, camera.URL()))
 	testkit.Start(t, nil, testkit.Built(t, "bin/hivis"), "run", "-c", file).AwaitPort(t, address)
 	b := openBrowser(t)
 
@@ -58,7 +72,7 @@ func TestAShiftInTheControlRoom(t *testing.T) {
 
 	b.step("draw a zone", func(b browser) {
 		b.click("Edit zones")
-		b.await(`$(".stage img")?.naturalWidth === 768`)
+		b.await(`$(".stage img")?.naturalWidth === 384`)
 		b.click("Draw a zone")
 		for _, corner := range [][2]float64{{0.1, 0.3}, {0.95, 0.3}, {0.95, 0.9}, {0.1, 0.9}} {
 			b.do(chromedp.MouseClickXY(b.onPicture(corner[0], corner[1])))
@@ -75,9 +89,9 @@ func TestAShiftInTheControlRoom(t *testing.T) {
 		b.await(`$$(".incident-line").at(-1)?.innerText.includes("yard · crossing") && $$(".thumbnail img").at(-1)?.naturalWidth <= 256`)
 		b.screenshot("live")
 		b.activate(`$$(".incident-line").at(-1)`)
-		b.await(`$(".screen img")?.naturalWidth === 768`)
+		b.await(`$(".screen img")?.naturalWidth === 384`)
 		b.activate(control("Play the clip"))
-		b.await(`$(".screen video")?.currentTime > 0.5 && $(".screen video").videoWidth === 768`)
+		b.await(`$(".screen video")?.currentTime > 0.5 && $(".screen video").videoWidth === 384`)
 	})
 
 	b.step("mark it, and export it", func(b browser) {

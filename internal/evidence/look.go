@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	snapshotPixels  = 1920 * 1080
-	snapshotBytes   = 1 << 20
+	snapshotPixels = 1920 * 1080
+	snapshotBytes  = 1 << 20
 )
 
 // look is one sight of an incident's person.
@@ -115,7 +115,7 @@ func (d *darkroom) develop(l look) (p prints, err error) {
 		}
 	}
 	yuv.Recolour(&frame, true, false) // all that JPEG knows
-	Mask(&frame, d.masks)         // blurring has greyed the edges
+	Mask(&frame, d.masks)             // blurring has greyed the edges
 	result := vision.Result{PTS: frame.PTS, Width: l.frame.Width, Height: l.frame.Height, People: []vision.Person{l.person}}
 	if err := d.painter.Draw(&frame, result); err != nil {
 		return p, err

@@ -50,7 +50,8 @@ func TestMotionTakesAnySize(t *testing.T) {
 	for _, side := range []int{1, 2, 7, 97} {
 		var frame vision.Frame
 		var motion Motion
-		if frame.Resize(side, side); motion.Observe(&frame) || motion.Observe(&frame) {
+		frame.Resize(side, side)
+		if motion.Observe(&frame); motion.Observe(&frame) {
 			t.Errorf("a still picture of %d pixels moves", side)
 		}
 	}

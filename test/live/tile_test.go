@@ -13,13 +13,13 @@ const (
 	noVideo  = ` && !wall.visible(element.dataset.camera)`
 )
 
-// handFed makes a tile whose requests are never answered, and whose video shows a frame when the test says so.
+// handFed makes a tile whose requests fail once the script is over, and whose video shows a frame when the test says so.
 const handFed = `
 	const {Tile} = await import("/page/tile.js");
 	let onFrame;
 	HTMLVideoElement.prototype.requestVideoFrameCallback = (callback) => (onFrame = callback);
 	const asked = [];
-	window.fetch = (url) => new Promise(() => asked.push(url));
+	window.fetch = (url) => Promise.reject(new Error(asked.push(url)));
 	performance.now = () => 10000;
 	const tile = new Tile("gate");
 	document.body.append(tile.element);

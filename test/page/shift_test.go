@@ -86,7 +86,7 @@ func TestAShiftInTheControlRoom(t *testing.T) {
 
 	b.step("get an incident, and play its clip", func(b browser) {
 		b.visit("#/live")
-		b.await(`$$(".incident-line").at(-1)?.innerText.includes("yard · crossing") && $$(".thumbnail img").at(-1)?.naturalWidth <= 256`)
+		b.await(`$$(".incident-line").at(-1)?.innerText.includes("yard · crossing") && $$(".thumbnail img").some(({naturalWidth}) => naturalWidth > 0 && naturalWidth <= 256)`)
 		b.screenshot("live")
 		b.activate(`$$(".incident-line").at(-1)`)
 		b.await(`$(".screen img")?.naturalWidth === 384`)

@@ -17,7 +17,7 @@ go vet -tags peers,gpu,soak,qemu ./...
 .tools/bin/golangci-lint run
 .tools/lint/bin/ruff check
 .tools/lint/bin/ruff format --check
-.tools/lint/bin/mypy training bench test/peers/python
+for folder in training bench test/peers/python; do .tools/lint/bin/mypy "$folder"; done
 node_modules/.bin/eslint .
 node_modules/.bin/prettier --check --print-width 120 'publish/web/page/*.{js,css,html}'
 node_modules/.bin/tsc

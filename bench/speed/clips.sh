@@ -22,7 +22,7 @@ clip() {
 }
 
 clip busy 30 1920:1080 4000 768:576:0:0 1
-clip small 30 640:360 500 768:576:0:0 1
+clip small 30 320:180 150 768:576:0:0 1
 clip quiet 60 1920:1080 4000 768:576:0:0 'between(t,20.7,26.65)'
 # Visits to a ninth of the view, every 6.3 s, which last 2 s, 1 s and 0.5 s in turn. visits_test.go counts on these times.
 clip visits 114 1920:1080 4000 240:160:300:140 'gte(mod(t,6.3),3.95)*lt(mod(t,6.3)-3.95,2/pow(2,mod(floor(t/6.3),3)))'

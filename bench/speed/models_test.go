@@ -20,7 +20,7 @@ import (
 )
 
 func loader(b *testing.B) engine.Loader {
-	settings := testkit.Must(config.Load(testkit.File(b, "hivis.toml", modelKeys(b, wideInput, 1))))
+	settings := testkit.Must(config.Load(testkit.File(b, "hivis.toml", modelKeys(b, wideInput, 1, 8))))
 	settings.ONNXRuntime, settings.DataDir = testkit.Library(b), testkit.Path("share/bench/data") // which keeps TensorRT's engines
 	return engine.Loader{Config: settings, Log: slog.New(slog.DiscardHandler)}
 }

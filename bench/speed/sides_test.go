@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"hivis/internal/payload"
@@ -25,8 +26,8 @@ type side struct {
 	batches func(model string) map[int]int
 }
 
-// modelKeys are those that docs/performance.md advises for a CPU. The peer's server batches up to 8, as is usual.
-func modelKeys(b *testing.B, input string, batch int) string {
+// modelKeys are those that docs/performance.md advises for a CPU. The peer's server takes larger batches, as is usual.
+func modelKeys(b *testing.B, input string, batch, crops int) string {
 	return fmt.Sprintf(`data_dir = %q
 [detector]
 model = %q
@@ -38,15 +39,15 @@ max_batch_size = %d
 [classifier]
 provider = "cpu"
 threads = 1
-max_batch_size = 8
-`, b.TempDir(), detectorPath(b), input, min(runtime.NumCPU(), 32), batch)
+max_batch_size = %d
+`, b.TempDir(), detectorPath(b), input, min(runtime.NumCPU(), 32), batch, crops)
 }
 
 // startHivis leaves the rules and the evidence at their defaults. The keys are added to each camera.
 func startHivis(cameraKeys string) func(*testing.B, *site) side {
 	return func(b *testing.B, s *site) side {
 		address := testkit.FreeAddress(b)
-		settings := modelKeys(b, wideInput, 1) + fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
+		settings := modelKeys(b, wideInput, 1, 8) + fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
 		for _, c := range s.cameras {
 			settings += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\ndecoder = \"software\"\n%s\n", c.name, c.url, cameraKeys)
 		}
@@ -72,7 +73,7 @@ func startHivis(cameraKeys string) func(*testing.B, *site) side {
 func startPeer(input string) func(*testing.B, *site) side {
 	return func(b *testing.B, s *site) side {
 		repository, address, grpc := filepath.Join(b.TempDir(), "models"), testkit.FreeAddress(b), testkit.FreeAddress(b)
-		export := exec.Command(testkit.Built(b, "bin/hivis"), "models", "export-triton", repository, "-c", testkit.File(b, "hivis.toml", modelKeys(b, input, 8)))
+		export := exec.Command(testkit.Built(b, "bin/hivis"), "models", "export-triton", repository, "-c", testkit.File(b, "hivis.toml", modelKeys(b, input, 8, 32)))
 		if output, err := export.CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
@@ -83,6 +84,11 @@ func startPeer(input string) func(*testing.B, *site) side {
 		}
 		environment := []string{"PYTHONPATH=" + testkit.Path(".tools/peer"), "OPENCV_FFMPEG_CAPTURE_OPTIONS=rtsp_transport;tcp", "OPENBLAS_NUM_THREADS=1"}
 		client := testkit.Start(b, environment, testtriton.Python(b), arguments...)
+		b.Cleanup(func() {
+			if strings.Contains(client.Output(), "Traceback") {
+				b.Error("the peer failed")
+			}
+		})
 		return side{[]*testkit.Process{server, client}, address, func(model string) map[int]int {
 			var stats struct {
 				Models []struct {

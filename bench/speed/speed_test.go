@@ -43,11 +43,11 @@ type benchmark struct {
 	report   strings.Builder
 	bars     []bar
 	cameras  int     // as many as the peer carries
-	busyCost float64 // hivis's cores for each camera
+	busyCost float64 // hivis's cores for each camera; 1 unless that part has run
 }
 
 func BenchmarkSpeed(b *testing.B) {
-	m := &benchmark{cameras: runtime.NumCPU(), busyCost: 0.25}
+	m := &benchmark{cameras: runtime.NumCPU(), busyCost: 1}
 	m.say("%d cores of %s\n", runtime.NumCPU(), cpuName())
 	b.Run("busy", m.busy)
 	b.Run("quiet", m.quiet)
@@ -135,12 +135,15 @@ func (m *benchmark) quiet(b *testing.B) {
 
 func (m *benchmark) many(b *testing.B) {
 	// The highest rate at which this box can be expected to carry forty.
-	rate := min(math.Max(math.Round(float64(runtime.NumCPU())/m.busyCost)/10, 0.2), analysedFPS)
+	rate := min(math.Max(math.Round(float64(runtime.NumCPU())/m.busyCost/2.5)/10, 0.1), analysedFPS)
 	m.table(fmt.Sprintf("Small streams at %g fps", rate))
 	var all []figures
 	for _, cameras := range []int{1, 4, 40} {
 		all = append(all, run(b, fmt.Sprint(cameras), "small", cameras, *window, startHivis(fmt.Sprintf("fps = %.1f", rate))))
 		m.row("hivis", all[len(all)-1])
+	}
+	if all[2].fps() < 0.9*all[1].fps() {
+		m.say("\nThe box does not carry forty, so their CPU cannot be compared.")
 	}
 	m.say("\nEach camera after the first adds %.1f MB with 4, and %.1f MB with 40.", (all[1].memory-all[0].memory)/3, (all[2].memory-all[0].memory)/39)
 }

@@ -3,13 +3,13 @@ package api
 
 import (
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
+	"hivis/internal/reply"
 	"hivis/internal/report"
 	"hivis/internal/store"
 )
@@ -99,11 +99,5 @@ func writeError(w http.ResponseWriter, err error) {
 	} else if errors.Is(err, store.ErrNotFound) {
 		status = http.StatusNotFound
 	}
-	writeJSON(w, status, map[string]string{"error": err.Error()})
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+	reply.JSON(w, status, map[string]string{"error": err.Error()})
 }

@@ -16,6 +16,7 @@ import (
 
 	"hivis/internal/incident"
 	"hivis/internal/payload"
+	"hivis/internal/reply"
 	"hivis/internal/report"
 	"hivis/internal/store"
 )
@@ -89,14 +90,14 @@ func (s server) list(w http.ResponseWriter, r *http.Request) error {
 	for _, entry := range entries {
 		result.Items = append(result.Items, s.item(entry))
 	}
-	writeJSON(w, http.StatusOK, result)
+	reply.JSON(w, http.StatusOK, result)
 	return nil
 }
 
 func (s server) one(w http.ResponseWriter, r *http.Request) error {
 	entry, err := s.store.Incident(r.Context(), r.PathValue("id"))
 	if err == nil {
-		writeJSON(w, http.StatusOK, s.item(entry))
+		reply.JSON(w, http.StatusOK, s.item(entry))
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"hivis/internal/reply"
 	"hivis/internal/report"
 )
 
@@ -32,7 +33,7 @@ func (s server) overview(w http.ResponseWriter, r *http.Request) error {
 	s.store.CatchUp()
 	result, err := report.BuildOverview(r.Context(), s.store, asked, time.Now())
 	if err == nil {
-		writeJSON(w, http.StatusOK, result)
+		reply.JSON(w, http.StatusOK, result)
 	}
 	return err
 }
@@ -49,7 +50,7 @@ func (s server) report(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if format != "csv" {
-		writeJSON(w, http.StatusOK, result)
+		reply.JSON(w, http.StatusOK, result)
 		return nil
 	}
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"hivis/internal/reply"
 )
 
 const maxBodyBytes = 64 << 10
@@ -46,7 +48,7 @@ func (b *Book) list(w http.ResponseWriter, _ *http.Request) error {
 		items = append(items, itemsOf(camera.Name, fromPage, b.drawn.inForce(camera))...)
 	}
 	b.mu.Unlock()
-	writeJSON(w, http.StatusOK, map[string]any{"items": items})
+	reply.JSON(w, http.StatusOK, map[string]any{"items": items})
 	return nil
 }
 
@@ -72,7 +74,7 @@ func (b *Book) servePut(w http.ResponseWriter, r *http.Request) error {
 	if err := b.put(r.PathValue("camera"), zone); err != nil {
 		return err
 	}
-	writeJSON(w, http.StatusOK, itemOf(r.PathValue("camera"), fromPage, zone))
+	reply.JSON(w, http.StatusOK, itemOf(r.PathValue("camera"), fromPage, zone))
 	return nil
 }
 
@@ -130,11 +132,5 @@ func refuse(status int, format string, arguments ...any) error {
 func writeError(w http.ResponseWriter, err error) {
 	refused := refusal{err, http.StatusServiceUnavailable}
 	errors.As(err, &refused)
-	writeJSON(w, refused.status, map[string]string{"error": err.Error()})
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+	reply.JSON(w, refused.status, map[string]string{"error": err.Error()})
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"hivis/internal/reply"
 )
 
 const maxWaiting = 128
@@ -88,7 +90,7 @@ func (s *Server) analyze(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	writeJSON(w, http.StatusOK, detections)
+	reply.JSON(w, http.StatusOK, detections)
 }
 
 // readImage takes the body, or a form's first file.

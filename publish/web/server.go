@@ -5,7 +5,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 
 	"hivis/internal/access"
 	"hivis/internal/payload"
+	"hivis/internal/reply"
 )
 
 const requestLimit = 30 * time.Second
@@ -102,10 +102,10 @@ func (s *Server) routes() *routeTable {
 	mux.HandleFunc("GET /api/v1/events", s.streamEvents)
 	mux.HandleFunc("POST /api/v1/analyze", s.analyze)
 	mux.HandleFunc("GET /api/v1/cameras", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, map[string]any{"items": backend.Cameras()})
+		reply.JSON(w, http.StatusOK, map[string]any{"items": backend.Cameras()})
 	})
 	mux.HandleFunc("GET /api/v1/system", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, backend.System())
+		reply.JSON(w, http.StatusOK, backend.System())
 	})
 	mux.HandleFunc("GET /healthz", s.showHealth)
 	return mux
@@ -118,16 +118,10 @@ func (s *Server) showHealth(w http.ResponseWriter, r *http.Request) {
 		status = http.StatusServiceUnavailable
 	}
 	if callerOf(r).Role == "" {
-		writeJSON(w, status, map[string]string{"status": report.Status})
+		reply.JSON(w, status, map[string]string{"status": report.Status})
 		return
 	}
-	writeJSON(w, status, report)
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+	reply.JSON(w, status, report)
 }
 
 func writeError(w http.ResponseWriter, err error) {
@@ -136,5 +130,5 @@ func writeError(w http.ResponseWriter, err error) {
 	if refusal.Status == http.StatusServiceUnavailable || refusal.Status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, refusal.Status, map[string]string{"error": refusal.Text})
+	reply.JSON(w, refusal.Status, map[string]string{"error": refusal.Text})
 }

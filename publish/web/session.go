@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hivis/internal/access"
+	"hivis/internal/reply"
 	"hivis/internal/secret"
 )
 
@@ -85,7 +86,7 @@ func (s *Server) resetCookie(w http.ResponseWriter, r *http.Request, seconds int
 func (s *Server) showSession(w http.ResponseWriter, r *http.Request) {
 	s.resetCookie(w, r, cookieSeconds)
 	w.Header().Set("Cache-Control", "no-store")
-	writeJSON(w, http.StatusOK, callerOf(r))
+	reply.JSON(w, http.StatusOK, callerOf(r))
 }
 
 func (s *Server) logOut(w http.ResponseWriter, r *http.Request) {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"hivis/internal/payload"
 	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbrowser"
 	"hivis/internal/testkit/testcam"
 )
 
@@ -67,13 +67,7 @@ func (d daemon) cameras(t testing.TB) map[string]payload.Camera {
 type browser struct{ tab context.Context }
 
 func openBrowser(t testing.TB) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1400, 1200), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,Translate"),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(testkit.Patience))
-	if path, err := exec.LookPath("chromium"); err == nil {
-		options = append(options, chromedp.ExecPath(path))
-	}
+	options := testbrowser.Options(chromedp.WindowSize(1400, 1200))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
 	tab, closeTab := chromedp.NewContext(allocator)

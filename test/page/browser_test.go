@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"hivis/internal/testkit"
+	"hivis/internal/testkit/testbrowser"
 )
 
 const (
@@ -33,12 +33,7 @@ type browser struct {
 
 // openBrowser fails the test if a script throws, or the content security policy refuses something.
 func openBrowser(t *testing.T) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(testkit.Patience),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,Translate"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	if path, err := exec.LookPath("chromium"); err == nil {
-		options = append(options, chromedp.ExecPath(path))
-	}
+	options := testbrowser.Options()
 	downloads := t.TempDir()
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)

@@ -187,7 +187,7 @@ func (d *daemon) assemble(page netip.AddrPort) error {
 	if d.live, err = d.newLive(page, viewsOf(cameras)); err != nil {
 		return err
 	}
-	d.web, err = d.newWeb(page)
+	d.web, err = d.newWeb()
 	return err
 }
 

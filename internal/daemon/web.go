@@ -3,7 +3,6 @@ package daemon
 import (
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 
 	"hivis/internal/access"
@@ -28,7 +27,7 @@ func (d *daemon) listen() (net.Listener, error) {
 
 func (d *daemon) scheme() string { return d.config.HTTP.Scheme() }
 
-func (d *daemon) newWeb(netip.AddrPort) (*web.Server, error) {
+func (d *daemon) newWeb() (*web.Server, error) {
 	http := d.config.HTTP
 	host, _ := os.Hostname()
 	options := web.Options{

@@ -143,12 +143,15 @@ func TestTheViews(t *testing.T) {
 	})
 
 	b.step("a session that ends takes everything off the screen", func(b browser) {
+		// What lies over the view must go with it.
+		b.await(`await import("./page/widgets.js").then(({toast, confirmed}) => (toast("warning", "No vest: gate"), confirmed("Delete gate?", "", "Yes"), true))`)
+		b.await(`$("dialog")`)
 		if err := access.Edit(s.data, func(a *access.Accounts) error { return a.RemoveUser("ann") }); err != nil {
 			b.Fatal(err)
 		}
 		s.CloseClientConnections() // as the daemon does
 		b.see("You are logged out")
-		b.expect(`text.includes("gate")`, "false")
+		b.expect(`(text + document.title).match(/gate|edge|to review|\bann\b/)`, "null")
 	})
 
 	b.step("a viewer is offered no changes", func(b browser) {

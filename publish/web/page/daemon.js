@@ -21,8 +21,9 @@ export const isAdmin = () => daemon.session?.role === "admin";
 
 /**
  * status: something in daemon changed. connected: the stream began, or began again. stored: an incident changed, or
- * may have. overlay: a frame was analysed. dropped: the stream ended. feed: see feed.js.
- * @typedef {"status" | "connected" | "stored" | "overlay" | "dropped" | "feed"} Happening
+ * may have. overlay: a frame was analysed. dropped: the stream ended. logged-out: whatever is known of the site must go.
+ * feed: see feed.js.
+ * @typedef {"status" | "connected" | "stored" | "overlay" | "dropped" | "logged-out" | "feed"} Happening
  */
 const happenings = new EventTarget();
 
@@ -57,6 +58,10 @@ function drop() {
 function lose(why) {
   drop();
   daemon.connection = why;
+  if (why === "logged-out") {
+    Object.assign(daemon, { cameras: [], system: null, session: null });
+    announce("logged-out");
+  }
   announce("status");
   if (why === "lost") timer = setTimeout(listen, RETRY_MS);
 }

@@ -1,7 +1,7 @@
 // Follows the newest incidents for every view, and shows an incident as a line of a list.
 
 import { get, loader, path, query, reason } from "./api.js";
-import { announce, on } from "./daemon.js";
+import { announce, daemon, on } from "./daemon.js";
 import { h, patch } from "./dom.js";
 import { duration, when } from "./format.js";
 import { icon } from "./icons.js";
@@ -33,6 +33,7 @@ export function followIncidents() {
   const load = loader(
     () => Promise.all([listIncidents({ review: "new", limit }), listIncidents({ open: "true", limit })]),
     ([{ items }, open]) => {
+      if (!daemon.session) return; // it ended while this answer was on its way
       // Reviews bring older ones into the list, at its end. Only those ahead of every known one are news.
       const firstKnown = items.findIndex(({ id }) => !known || known.has(id));
       const news = items.slice(0, firstKnown < 0 ? undefined : firstKnown).filter(({ trial }) => !trial);
@@ -44,6 +45,7 @@ export function followIncidents() {
     () => {}, // the banner and the views say what is wrong
   );
   on("stored", load);
+  on("logged-out", () => Object.assign(feed, { unreviewed: 0, open: [] }));
 }
 
 /** @param {Incident[]} news */

@@ -10,7 +10,7 @@ import { showReports } from "./reports.js";
 import { link, parse } from "./route.js";
 import { drawShell, restoreTheme } from "./shell.js";
 import { showSystem } from "./system.js";
-import { blank, button, confirmed, loading } from "./widgets.js";
+import { blank, button, confirmed, dismissAll, loading } from "./widgets.js";
 import { showZones } from "./zones.js";
 
 /** @type {Map<string, import("./route.js").View>} */
@@ -48,7 +48,7 @@ function standIn() {
 
 function show() {
   const route = parse(location.hash);
-  const ready = daemon.system !== null && daemon.connection !== "logged-out";
+  const ready = daemon.system !== null;
   if (ready && shown?.hash === location.hash) return;
   if (ready && shown?.go && parse(shown.hash).view === route.view) {
     shown.hash = location.hash;
@@ -93,6 +93,7 @@ addEventListener("hashchange", navigate);
 addEventListener("beforeunload", (event) => shown?.unsaved?.() && event.preventDefault());
 // A status that comes between a change of address and its event must not slip past the question above.
 on("status", () => (shown && shown.hash !== location.hash) || draw());
+on("logged-out", dismissAll);
 followIncidents();
 connect();
 draw();

@@ -64,7 +64,7 @@ export function health() {
 }
 
 function banner() {
-  if (!daemon.system || daemon.connection === "logged-out") return null;
+  if (!daemon.system) return null;
   const critical = daemon.system.health.faults.find(({ severity }) => severity === "critical");
   const { title, consequence } =
     daemon.connection === "lost"
@@ -96,7 +96,7 @@ export function drawShell(view) {
   );
   patch(find("nav"), items);
   patch(find("#health"), h("a", { href: link("system") }, badge(health())));
-  const loggedIn = session?.login && connection !== "logged-out";
+  const loggedIn = session?.login;
   patch(
     find("#account"),
     h("p", "", loggedIn && [h("strong", "", session.user), session.role === "admin" ? "Admin" : "Viewer"]),

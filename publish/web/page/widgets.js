@@ -145,6 +145,12 @@ export function toast(symbol, text, href) {
   toastTimer = setTimeout(() => region.matches(":hover, :focus-within") || close(), TOAST_MS);
 }
 
+/** Takes away what lies over the view. An open question is answered with no. */
+export function dismissAll() {
+  fill(find("#toast"));
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 /**
  * Asks before something that cannot be undone.
  * @param {string} question

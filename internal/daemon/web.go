@@ -11,8 +11,6 @@ import (
 	"hivis/publish/web"
 )
 
-const accessFault health.Code = "access"
-
 func (d *daemon) listen() (net.Listener, error) {
 	address, err := config.ListenAddress(d.config.HTTP.Listen)
 	if err != nil {
@@ -35,7 +33,7 @@ func (d *daemon) newWeb() (*web.Server, error) {
 		Hosts: append([]string{host, host + ".local"}, http.Hosts...), PublicURL: d.config.PublicURL,
 		Limits: web.Limits{MaxBytes: int64(http.AnalyzeMaxMB) << 20, PerSecond: http.AnalyzePerSecond, Concurrency: http.AnalyzeConcurrency},
 		Node:   d.config.Node, Keeper: access.NewKeeper(d.config.DataDir), Login: http.NeedsLogin(),
-		Report: func(subject string, fault error) { d.health.Set(accessFault, subject, fault) },
+		Report: func(subject string, fault error) { d.health.Set(health.Access, subject, fault) },
 	}
 	if http.CertFile != "" {
 		var err error

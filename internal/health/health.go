@@ -35,6 +35,7 @@ const (
 	WebhookFailing  Code = "webhook_failing"
 	EvidenceFailed  Code = "evidence_failed"
 	EmbeddedBroker  Code = "embedded_broker"
+	Access          Code = "access"
 	ZonesUnread     Code = "zones_unread"
 	ReloadFailed    Code = "reload_failed"
 	RestartNeeded   Code = "restart_needed"

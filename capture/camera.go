@@ -95,7 +95,7 @@ func New(options Options) (*Camera, error) {
 		return nil, errors.New("it can be rotated only by a multiple of 90 degrees")
 	}
 	c := &Camera{
-		source: source, quarters: (options.Rotate/90%4 + 4) % 4, interval: options.Interval, changed: make(chan struct{}),
+		source: source, quarters: vision.Quarters(options.Rotate), interval: options.Interval, changed: make(chan struct{}),
 		retry: backoff.Backoff{First: 250 * time.Millisecond, Longest: 2 * time.Second},
 	}
 	if !options.PacketsOnly {

@@ -10,51 +10,11 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/format/rtpmjpeg"
 	"github.com/pion/rtp"
 
+	"hivis/internal/nal"
 	"hivis/vision"
 )
 
 const maxPictureBytes = 16 << 20
-
-// unitKind is what a NAL unit means to us. Parameter sets come first, in the order that decoders need them.
-type unitKind int
-
-const (
-	videoParameters unitKind = iota
-	sequenceParameters
-	pictureParameters
-	keySlice
-	otherSlice
-	otherUnit
-	foreignUnit // no stream of this codec has it
-)
-
-func h264Kind(header byte) unitKind {
-	switch kind := header & 0x1f; {
-	case kind == 7:
-		return sequenceParameters
-	case kind == 8:
-		return pictureParameters
-	case kind == 5:
-		return keySlice
-	case kind == 1:
-		return otherSlice
-	case kind >= 2 && kind <= 4: // H.265's headers read as these
-		return foreignUnit
-	}
-	return otherUnit
-}
-
-func h265Kind(header byte) unitKind {
-	switch kind := header >> 1 & 0x3f; {
-	case kind >= 32 && kind <= 34:
-		return videoParameters + unitKind(kind-32)
-	case kind >= 16 && kind <= 21:
-		return keySlice
-	case kind < 32:
-		return otherSlice
-	}
-	return otherUnit
-}
 
 // depacketizer gathers RTP packets into whole pictures. Parameter sets may come from the SDP or the stream, and every
 // keyframe that leaves here carries them.
@@ -62,8 +22,7 @@ type depacketizer struct {
 	out        sink
 	stream     *vision.Stream
 	unpack     func(*rtp.Packet) ([][]byte, error)
-	kindOf     func(header byte) unitKind // nil for MJPEG
-	parameters [keySlice][]byte           // in Annex B form, by kind
+	parameters [nal.KindsOfSet][]byte // in Annex B form, by kind
 
 	started   bool
 	sequence  uint16
@@ -71,7 +30,7 @@ type depacketizer struct {
 	ticks     int64 // the timestamp, unwrapped
 
 	data          []byte // the picture so far
-	fresh         [keySlice]bool
+	fresh         [nal.KindsOfSet]bool
 	hasSlice, key bool
 	damaged       bool
 }
@@ -80,9 +39,9 @@ func newDepacketizer(o offer, out sink) *depacketizer {
 	d := &depacketizer{out: out, stream: &vision.Stream{Codec: o.codec}}
 	switch o.codec {
 	case vision.H264:
-		d.kindOf, d.unpack = h264Kind, (&rtph264.Decoder{PacketizationMode: 1}).Decode
+		d.unpack = (&rtph264.Decoder{PacketizationMode: 1}).Decode
 	case vision.H265:
-		d.kindOf, d.unpack = h265Kind, (&rtph265.Decoder{}).Decode
+		d.unpack = (&rtph265.Decoder{}).Decode
 	default:
 		jpeg := &rtpmjpeg.Decoder{}
 		d.unpack = func(packet *rtp.Packet) ([][]byte, error) {
@@ -112,7 +71,7 @@ func (d *depacketizer) push(packet *rtp.Packet) {
 
 	// With the marker set, the library hands over units at once, so each keeps its own timestamp.
 	marked := *packet
-	marked.Marker = marked.Marker || d.kindOf != nil
+	marked.Marker = marked.Marker || d.stream.Codec != vision.MJPEG
 	units, err := d.unpack(&marked)
 	unfinished := errors.Is(err, rtph264.ErrMorePacketsNeeded) || errors.Is(err, rtph265.ErrMorePacketsNeeded) || errors.Is(err, rtpmjpeg.ErrMorePacketsNeeded)
 	if err != nil && !unfinished && len(packet.Payload) > 0 {
@@ -130,27 +89,27 @@ func (d *depacketizer) add(unit []byte) {
 	if len(unit) == 0 {
 		return
 	}
-	if d.kindOf == nil {
+	if d.stream.Codec == vision.MJPEG {
 		d.data, d.hasSlice, d.key = unit, true, true
 		return
 	}
-	kind := d.kindOf(unit[0])
+	kind := nal.KindOf(d.stream.Codec, unit)
 	into := &d.data
-	if kind < keySlice {
+	if kind.IsSet() {
 		into = &d.parameters[kind]
 		if !d.fresh[kind] { // a stream may have several sets of a kind, which arrive together
 			*into, d.fresh[kind] = nil, true
 		}
 	}
-	if len(*into)+len(unit) > maxPictureBytes || kind == foreignUnit {
+	if len(*into)+len(unit) > maxPictureBytes || kind == nal.Foreign {
 		d.damaged = true
 		return
 	}
 	*into = append(append(*into, 0, 0, 0, 1), unit...)
-	d.hasSlice = d.hasSlice || kind == keySlice || kind == otherSlice
+	d.hasSlice = d.hasSlice || kind.IsSlice()
 	// Some cameras never send an IDR picture, and mark where decoding can begin with a recovery point instead.
 	recovery := d.stream.Codec == vision.H264 && len(unit) > 1 && unit[0]&0x1f == 6 && unit[1] == 6
-	d.key = d.key || kind == keySlice || recovery
+	d.key = d.key || kind.IsKey() || recovery
 }
 
 func (d *depacketizer) finish() {
@@ -177,5 +136,5 @@ func (d *depacketizer) finish() {
 }
 
 func (d *depacketizer) reset() {
-	d.data, d.fresh, d.hasSlice, d.key, d.damaged = d.data[:0], [keySlice]bool{}, false, false, false
+	d.data, d.fresh, d.hasSlice, d.key, d.damaged = d.data[:0], [nal.KindsOfSet]bool{}, false, false, false
 }

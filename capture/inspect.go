@@ -9,22 +9,9 @@ import (
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h265"
 
 	"hivis/internal/av"
+	"hivis/internal/nal"
 	"hivis/vision"
 )
-
-// findUnit returns a packet's first NAL unit of a kind, or nil.
-func findUnit(packet vision.Packet, kind unitKind) []byte {
-	kindOf := h264Kind
-	if packet.Stream.Codec == vision.H265 {
-		kindOf = h265Kind
-	}
-	for unit := range bytes.SplitSeq(packet.Data, []byte{0, 0, 1}) {
-		if len(unit) > 1 && kindOf(unit[0]) == kind {
-			return unit
-		}
-	}
-	return nil
-}
 
 // checkSize reads a keyframe's size from its headers. The decoder has the same limit, but cannot say what it refused.
 func checkSize(packet vision.Packet) error {
@@ -33,11 +20,11 @@ func checkSize(packet vision.Packet) error {
 	}
 	switch packet.Stream.Codec {
 	case vision.H264:
-		if sps := new(h264.SPS); sps.Unmarshal(findUnit(packet, sequenceParameters)) == nil && sps.Width() > 0 && sps.Height() > 0 {
+		if sps := new(h264.SPS); sps.Unmarshal(nal.Find(packet, nal.SequenceSet)) == nil && sps.Width() > 0 && sps.Height() > 0 {
 			return av.CheckSize(sps.Width(), sps.Height())
 		}
 	case vision.H265:
-		if sps := new(h265.SPS); sps.Unmarshal(findUnit(packet, sequenceParameters)) == nil && sps.Width() > 0 && sps.Height() > 0 {
+		if sps := new(h265.SPS); sps.Unmarshal(nal.Find(packet, nal.SequenceSet)) == nil && sps.Width() > 0 && sps.Height() > 0 {
 			return av.CheckSize(sps.Width(), sps.Height())
 		}
 	case vision.MJPEG:
@@ -46,12 +33,6 @@ func checkSize(packet vision.Packet) error {
 		}
 	}
 	return nil
-}
-
-// isBFrame reads the start of an H.264 slice header: the first macroblock, 0, and the type, 1 or 6, in Exp-Golomb code.
-func isBFrame(packet vision.Packet) bool {
-	slice := findUnit(packet, otherSlice)
-	return slice != nil && (slice[1]>>4 == 0b1_010 || slice[1]>>2 == 0b1_00111)
 }
 
 // browserCheck works out, from a connection's packets, whether browsers can play them over WebRTC.
@@ -75,13 +56,13 @@ func (b *browserCheck) observe(packet vision.Packet) bool {
 		b.problem = "the source is " + vision.CodecName(codec)
 	case b.turned || packet.Stream.Quarters != 0:
 		b.problem = "the picture is rotated"
-	case !first && packet.PTS < b.lastPTS && isBFrame(packet): // a clock that is being set steps back too
+	case !first && packet.PTS < b.lastPTS && nal.IsBFrame(packet): // a clock that is being set steps back too
 		b.problem = "the source has B-frames"
 	case !packet.Key:
-	case !b.seenKey && findUnit(packet, keySlice) == nil:
+	case !b.seenKey && !nal.IsIDR(packet):
 		b.problem = "the source has no IDR keyframes"
 	default:
-		if sps := findUnit(packet, sequenceParameters); sps != nil && sps[1] > highProfile {
+		if sps := nal.Find(packet, nal.SequenceSet); sps != nil && sps[1] > highProfile {
 			b.problem = "the source is not 8-bit 4:2:0"
 		}
 	}
@@ -90,17 +71,7 @@ func (b *browserCheck) observe(packet vision.Packet) bool {
 }
 
 // standsAlone reports a keyframe after which no picture refers to one before it.
-func standsAlone(key vision.Packet) bool {
-	switch key.Stream.Codec {
-	case vision.H264:
-		return findUnit(key, keySlice) != nil
-	case vision.H265:
-		const idrWithLeading, idr = 19, 20
-		slice := findUnit(key, keySlice)
-		return slice != nil && (slice[0]>>1 == idrWithLeading || slice[0]>>1 == idr)
-	}
-	return key.Stream.Codec == vision.MJPEG
-}
+func standsAlone(key vision.Packet) bool { return key.Stream.Codec == vision.MJPEG || nal.IsIDR(key) }
 
 // disposable reports a picture that no other refers to. H.265's headers say so only within one temporal layer.
 func disposable(packet vision.Packet) bool {
@@ -108,6 +79,6 @@ func disposable(packet vision.Packet) bool {
 		return packet.Stream.Codec == vision.MJPEG
 	}
 	const referenceBits = 0x60
-	slice := findUnit(packet, otherSlice)
-	return slice != nil && slice[0]&referenceBits == 0 && findUnit(packet, pictureParameters) == nil
+	slice := nal.Find(packet, nal.OtherSlice)
+	return slice != nil && slice[0]&referenceBits == 0 && nal.Find(packet, nal.PictureSet) == nil
 }

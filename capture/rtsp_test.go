@@ -10,6 +10,7 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
 	"github.com/pion/rtp"
 
+	"hivis/internal/nal"
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testcam"
 	"hivis/vision"
@@ -49,7 +50,7 @@ func TestOddDescriptionsPlayAndKeyframesCarryTheirParameters(t *testing.T) {
 	const sprop = `;sprop-parameter-sets=\S+`
 	clip := smallClip(t, testcam.H264)
 	for name, script := range map[string]testcam.Script{
-		"parameters only in the SDP":    {SendUnit: func(unit []byte) bool { return h264Kind(unit[0]) >= keySlice }},
+		"parameters only in the SDP":    {SendUnit: func(unit []byte) bool { return !nal.KindOf(vision.H264, unit).IsSet() }},
 		"parameters only in the stream": {SDP: replace(sprop, "")},
 		"bad base64 in the SDP":         {SDP: replace(sprop, ";sprop-parameter-sets=!!!,???")},
 		"junk parameters in the SDP":    {SDP: replace(sprop, ";sprop-parameter-sets=Z////w==,aP//")},
@@ -64,8 +65,8 @@ func TestOddDescriptionsPlayAndKeyframesCarryTheirParameters(t *testing.T) {
 			camera := start(t, Options{URL: testcam.Start(t, clip, script).URL()})
 			frames(t, camera, 3)
 			backlog, _ := camera.Subscribe(t.Context())
-			for _, kind := range []unitKind{sequenceParameters, pictureParameters} {
-				if got, want := findUnit(backlog[0], kind), findUnit(clip.Packets[0], kind); !bytes.Equal(bytes.TrimRight(got, "\x00"), bytes.TrimRight(want, "\x00")) {
+			for _, kind := range []nal.Kind{nal.SequenceSet, nal.PictureSet} {
+				if got, want := nal.Find(backlog[0], kind), nal.Find(clip.Packets[0], kind); !bytes.Equal(got, want) {
 					t.Errorf("the keyframe carries %x, and not %x", got, want)
 				}
 			}

@@ -1,5 +1,8 @@
 package vision
 
+// Quarters converts a clockwise angle, a multiple of 90 degrees and of either sign, to 0 to 3 quarter turns.
+func Quarters(degrees int) int { return (degrees/90%4 + 4) % 4 }
+
 // Turn fills dst with the frame turned clockwise by quarter turns.
 func (f *Frame) Turn(dst *Frame, quarters int) {
 	dst.FullRange, dst.BT709, dst.PTS, dst.Time = f.FullRange, f.BT709, f.PTS, f.Time

@@ -26,3 +26,11 @@ func TestCounts(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestDegreesOfEitherSignBecomeQuarterTurns(t *testing.T) {
+	for degrees, want := range map[int]int{0: 0, 90: 1, 270: 3, 360: 0, -90: 3, -270: 1, -450: 3} {
+		if got := Quarters(degrees); got != want {
+			t.Errorf("%d degrees are %d quarters, want %d", degrees, got, want)
+		}
+	}
+}

@@ -144,7 +144,7 @@ func (r *run) submit(ctx context.Context, j *job, analyse bool, load func(*visio
 		r.frames <- j.frame
 		return err
 	}
-	if quarters := (r.Camera.Rotate/90 + 4) % 4; quarters != 0 {
+	if quarters := vision.Quarters(r.Camera.Rotate); quarters != 0 {
 		j.frame.Turn(&r.turned, quarters)
 		*j.frame, r.turned = r.turned, *j.frame
 	}

@@ -50,7 +50,7 @@ type clip struct {
 func newClips(options Options, out *outlet) *clips {
 	options.MaxClip = min(cmp.Or(options.MaxClip, longestClip), longestClip)
 	return &clips{
-		options: options, quarters: (options.Rotate/90%4 + 4) % 4, outlet: out, bell: newBell(),
+		options: options, quarters: vision.Quarters(options.Rotate), outlet: out, bell: newBell(),
 		limits: limits{idle: 32 << 20, clip: 64 << 20, tape: 96 << 20},
 	}
 }

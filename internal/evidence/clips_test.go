@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hivis/internal/incident"
+	"hivis/internal/nal"
 	"hivis/internal/testkit"
 	"hivis/internal/testkit/testcam"
 	"hivis/vision"
@@ -64,7 +65,7 @@ func TestAClipIsTheCamerasOwnPictures(t *testing.T) {
 				t.Errorf("the tag is %s", v.Tag)
 			}
 			for _, packet := range packets[35:113] {
-				if units := unitsOf(packet.Data); !bytes.Contains(r.saved("a", incident.Clip)[0], units[len(units)-1]) {
+				if units := slices.Collect(nal.Units(packet.Data)); !bytes.Contains(r.saved("a", incident.Clip)[0], units[len(units)-1]) {
 					t.Fatalf("the slice at %v is not in the clip", packet.PTS)
 				}
 			}
@@ -115,7 +116,7 @@ func TestAClipHoldsTheAlertHoweverLongTheDwell(t *testing.T) {
 	})
 	r.clip(t, "a").is(t, "h264", 160, 120, 2, 0.001)
 	for _, packet := range packets[75:125] { // a second each side of the alert
-		if units := unitsOf(packet.Data); !bytes.Contains(r.saved("a", incident.Clip)[0], units[len(units)-1]) {
+		if units := slices.Collect(nal.Units(packet.Data)); !bytes.Contains(r.saved("a", incident.Clip)[0], units[len(units)-1]) {
 			t.Fatalf("the slice at %v is not in the clip", packet.PTS)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h265"
 
+	"hivis/internal/nal"
 	"hivis/vision"
 )
 
@@ -25,49 +26,13 @@ type format struct {
 }
 
 // parameterSets holds a stream's NAL units of each kind.
-type parameterSets [kindsOfSet][][]byte
-
-// unitKind is what a NAL unit means to a file.
-type unitKind int
-
-const (
-	videoSet unitKind = iota
-	sequenceSet
-	pictureSet
-	idrSlice
-	otherUnit
-
-	kindsOfSet = idrSlice
-)
-
-func kindOf(codec string, unit []byte) unitKind {
-	h264Type, h265Type := unit[0]&0x1f, unit[0]>>1&0x3f
-	switch {
-	case codec == vision.H264 && (h264Type == 7 || h264Type == 8):
-		return sequenceSet + unitKind(h264Type-7)
-	case codec == vision.H265 && h265Type >= 32 && h265Type <= 34:
-		return videoSet + unitKind(h265Type-32)
-	case codec == vision.H264 && h264Type == 5, codec == vision.H265 && (h265Type == 19 || h265Type == 20):
-		return idrSlice
-	}
-	return otherUnit
-}
-
-// unitsOf splits Annex B data.
-func unitsOf(data []byte) (units [][]byte) {
-	for unit := range bytes.SplitSeq(data, []byte{0, 0, 1}) {
-		if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 {
-			units = append(units, unit)
-		}
-	}
-	return units
-}
+type parameterSets [nal.KindsOfSet][][]byte
 
 // with returns the sets, with each kind that the data has replaced.
 func (s parameterSets) with(codec string, data []byte) parameterSets {
 	var found parameterSets
-	for _, unit := range unitsOf(data) {
-		if kind := kindOf(codec, unit); kind < kindsOfSet && !found.has(kind, unit) {
+	for unit := range nal.Units(data) {
+		if kind := nal.KindOf(codec, unit); kind.IsSet() && !found.has(kind, unit) {
 			found[kind] = append(found[kind], bytes.Clone(unit))
 			s[kind] = found[kind]
 		}
@@ -75,14 +40,14 @@ func (s parameterSets) with(codec string, data []byte) parameterSets {
 	return s
 }
 
-func (s parameterSets) has(kind unitKind, unit []byte) bool {
+func (s parameterSets) has(kind nal.Kind, unit []byte) bool {
 	return slices.ContainsFunc(s[kind], func(set []byte) bool { return bytes.Equal(set, unit) })
 }
 
 // fitHeader reports sets that are complete, and within what an MP4 header can count.
 func (s parameterSets) fitHeader(codec string) bool {
 	for kind, sets := range s {
-		missing := len(sets) == 0 && (codec == vision.H265 || unitKind(kind) != videoSet)
+		missing := len(sets) == 0 && (codec == vision.H265 || nal.Kind(kind) != nal.VideoSet)
 		if missing || len(sets) > 31 || slices.ContainsFunc(sets, func(set []byte) bool { return len(set) > 0xffff }) {
 			return false
 		}
@@ -97,13 +62,13 @@ func formatOf(key vision.Packet, known parameterSets, quarters int, masked bool)
 	if f.codec != vision.H264 && f.codec != vision.H265 {
 		return f
 	}
-	if known[sequenceSet] == nil {
+	if known[nal.SequenceSet] == nil {
 		known = known.with(f.codec, stream.Setup)
 	}
 	if f.sets = known.with(f.codec, key.Data); !f.sets.fitHeader(f.codec) {
 		return f
 	}
-	set := f.sets[sequenceSet][0]
+	set := f.sets[nal.SequenceSet][0]
 	if sps := new(h264.SPS); f.codec == vision.H264 && sps.Unmarshal(set) == nil {
 		f.width, f.height = sps.Width(), sps.Height()
 		f.chroma, f.lumaDepth, f.chromaDepth = byte(sps.ChromaFormatIdc), byte(sps.BitDepthLumaMinus8), byte(sps.BitDepthChromaMinus8)
@@ -121,17 +86,5 @@ func (f *format) described() bool { return f.width > 0 && f.height > 0 }
 // matches lets picture parameters differ, since those can travel among the pictures.
 func (f *format) matches(o *format) bool {
 	return f.codec == o.codec && f.quarters == o.quarters && f.aspectX == o.aspectX && f.aspectY == o.aspectY &&
-		f.masked == o.masked && f.described() == o.described() && slices.EqualFunc(f.sets[sequenceSet], o.sets[sequenceSet], bytes.Equal)
-}
-
-// isIDR reports a keyframe that makes a decoder forget all that went before.
-func isIDR(key vision.Packet) bool {
-	return slices.ContainsFunc(unitsOf(key.Data), func(unit []byte) bool { return kindOf(key.Stream.Codec, unit) == idrSlice })
-}
-
-// isBFrame reads the type of an H.264 picture's first slice, which follows a one-bit address of zero.
-func isBFrame(packet vision.Packet) bool {
-	return packet.Stream.Codec == vision.H264 && slices.ContainsFunc(unitsOf(packet.Data), func(unit []byte) bool {
-		return len(unit) > 1 && unit[0]&0x1f == 1 && (unit[1]>>4 == 0b1_010 || unit[1]>>2 == 0b1_00111)
-	})
+		f.masked == o.masked && f.described() == o.described() && slices.EqualFunc(f.sets[nal.SequenceSet], o.sets[nal.SequenceSet], bytes.Equal)
 }

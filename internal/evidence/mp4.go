@@ -7,6 +7,7 @@ import (
 
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
 
+	"hivis/internal/nal"
 	"hivis/vision"
 )
 
@@ -61,8 +62,8 @@ func samplesOf(entries []entry, sets parameterSets) (samples [][][]byte, sizes [
 	for _, e := range entries {
 		var units [][]byte
 		size := 0
-		for _, unit := range unitsOf(e.Data) {
-			if kind := kindOf(e.format.codec, unit); kind < kindsOfSet {
+		for unit := range nal.Units(e.Data) {
+			if kind := nal.KindOf(e.format.codec, unit); kind.IsSet() {
 				if departed = departed || !sets.has(kind, unit); !departed {
 					continue
 				}
@@ -125,20 +126,20 @@ func sampleEntry(f *format, sets parameterSets) []byte {
 
 func avcConfig(f *format, sets parameterSets) []byte {
 	const highProfile = 100
-	sps := sets[sequenceSet][0]
+	sps := sets[nal.SequenceSet][0]
 	var depths []byte
 	if sps[1] >= highProfile {
 		depths = []byte{0xfc | f.chroma, 0xf8 | f.lumaDepth, 0xf8 | f.chromaDepth, 0}
 	}
 	return box("avcC",
-		[]byte{1, sps[1], sps[2], sps[3], 0xff, 0xe0 | byte(len(sets[sequenceSet]))}, withLengths(sets[sequenceSet]),
-		[]byte{byte(len(sets[pictureSet]))}, withLengths(sets[pictureSet]), depths,
+		[]byte{1, sps[1], sps[2], sps[3], 0xff, 0xe0 | byte(len(sets[nal.SequenceSet]))}, withLengths(sets[nal.SequenceSet]),
+		[]byte{byte(len(sets[nal.PictureSet]))}, withLengths(sets[nal.PictureSet]), depths,
 	)
 }
 
 func hevcConfig(f *format, sets parameterSets) []byte {
 	const fourByteLengths, complete, firstSetType = 3, 0x80, 32
-	sps := h264.EmulationPreventionRemove(sets[sequenceSet][0])
+	sps := h264.EmulationPreventionRemove(sets[nal.SequenceSet][0])
 	layers, nested, profileAndLevel := sps[2]>>1&7+1, sps[2]&1, sps[3:15]
 	config := slices.Concat([]byte{1}, profileAndLevel, []byte{
 		0xf0, 0, 0xfc, 0xfc | f.chroma, 0xf8 | f.lumaDepth, 0xf8 | f.chromaDepth, 0, 0, layers<<3 | nested<<2 | fourByteLengths, byte(len(sets)),

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"time"
 
+	"hivis/internal/nal"
 	"hivis/vision"
 )
 
@@ -52,7 +53,7 @@ func (t *tape) add(packet vision.Packet, quarters int, masked bool) (added bool)
 	}
 	packet.PTS, packet.DTS = packet.PTS+t.shift, packet.DTS+t.shift
 
-	idr := packet.Key && isIDR(packet)
+	idr := packet.Key && nal.IsIDR(packet)
 	if packet.Key {
 		if switched {
 			t.sets = parameterSets{}
@@ -64,7 +65,7 @@ func (t *tape) add(packet vision.Packet, quarters int, masked bool) (added bool)
 			t.format = found
 		}
 	}
-	if step > 0 && isBFrame(packet) {
+	if step > 0 && nal.IsBFrame(packet) {
 		t.format.mistimed = true
 	}
 	t.entries = append(t.entries, entry{packet, t.format, t.written, idr})

@@ -21,8 +21,8 @@ SELECT hex(randomblob(13)), iif(n % 5, 'no_vest', 'keep_out'), 'camera' || (n % 
 	1767225600000 + n * 2678, 9000, 'left', 412, 220, 530, 610, 1920, 1080, 0,
 	iif(n % 11 = 0, 'false_alert', iif(n % 13 = 0, 'acknowledged', 'new'))
 FROM count;
-UPDATE hours SET due = 3600000, watched = 3500000, vest = 900000, no_vest = 90000, unknown = 9000;
-INSERT OR REPLACE INTO uptime SELECT DISTINCT hour, 3600000 FROM hours;
+UPDATE figures SET due = 900000, watched = 875000, vest = 900000, no_vest = 90000, unknown = 9000;
+INSERT OR REPLACE INTO uptime SELECT DISTINCT quarter, 900000 FROM figures;
 COMMIT;`
 
 func BenchmarkAMillionIncidents(b *testing.B) {

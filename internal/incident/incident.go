@@ -63,10 +63,13 @@ type Incident struct {
 // Open reports an incident that has not ended. Each is handed on twice: once open, and once ended.
 func (i Incident) Open() bool { return i.Reason == "" }
 
-// Tally is what one camera saw of one zone in part of one hour. Tallies add up.
+// Quarter is the span of time for which figures are kept. Every time zone's hours are made of whole ones.
+const Quarter = 15 * time.Minute
+
+// Tally is what one camera saw of one zone in part of one Quarter. Tallies add up.
 type Tally struct {
 	Camera, Zone string
-	Hour         time.Time // its start, in UTC
+	Hour         time.Time // the start of that quarter of an hour, in UTC
 
 	// Due is the time for which the zone's rule was in force, and Watched the part of it in which the camera could see.
 	Due, Watched time.Duration

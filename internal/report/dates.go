@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"hivis/internal/incident"
 )
 
 const (
@@ -53,5 +55,7 @@ func startOfDay(date time.Time, zone *time.Location) time.Time {
 	return start
 }
 
-// nextWholeHour rounds up, so that each hour of UTC belongs to the range or the day in which it starts.
-func nextWholeHour(t time.Time) time.Time { return t.Add(time.Hour - 1).Truncate(time.Hour) }
+// nextQuarter rounds up, so that each quarter of an hour belongs to the range in which it starts.
+func nextQuarter(t time.Time) time.Time {
+	return t.Add(incident.Quarter - 1).Truncate(incident.Quarter)
+}

@@ -5,12 +5,13 @@ import (
 	"math"
 	"time"
 
+	"hivis/internal/incident"
 	"hivis/internal/store"
 )
 
 // grid adds up hours by place and by slot, which is a period or an hour of the week.
 type grid struct {
-	slotOf         func(hour time.Time) int
+	slotOf         func(time.Time) int // of any moment in an hour
 	length, uptime []time.Duration
 	sums           map[store.Place][]store.Figures
 }
@@ -23,22 +24,24 @@ func newGrid(places []store.Place, slots int, slotOf func(time.Time) int) *grid 
 	return g
 }
 
-// fill reads the store once for all of the grids.
+// fill reads the store once for all of the grids. Hours are those of from's time zone.
 func fill(ctx context.Context, s *store.Store, from, to time.Time, grids ...*grid) error {
-	for _, g := range grids {
-		for hour := from.Truncate(time.Hour); hour.Before(to); hour = hour.Add(time.Hour) {
-			g.length[g.slotOf(hour)] += min(to.Sub(hour), time.Hour) - max(from.Sub(hour), 0)
-		}
-	}
-	err := s.EachUptime(ctx, from, nextWholeHour(to), func(hour time.Time, ran time.Duration) {
+	for start := from; start.Before(to); {
+		end := store.EndOfHour(start)
 		for _, g := range grids {
-			g.uptime[g.slotOf(hour)] += min(ran, time.Hour)
+			g.length[g.slotOf(start)] += min(to.Sub(start), end.Sub(start))
+		}
+		start = end
+	}
+	err := s.EachUptime(ctx, from, nextQuarter(to), func(quarter time.Time, ran time.Duration) {
+		for _, g := range grids {
+			g.uptime[g.slotOf(quarter)] += min(ran, incident.Quarter)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return s.EachHour(ctx, from, nextWholeHour(to), func(hour time.Time, place store.Place, figures store.Figures) {
+	return s.EachHour(ctx, from, nextQuarter(to), func(hour time.Time, place store.Place, figures store.Figures) {
 		for _, g := range grids {
 			if slots := g.sums[place]; slots != nil {
 				slots[g.slotOf(hour)].Add(figures)

@@ -1,5 +1,4 @@
-// Package report turns the store's hourly figures into compliance reports, in which time that nobody watched shows as
-// such.
+// Package report turns the store's figures into compliance reports, in which time that nobody watched shows as such.
 package report
 
 import (
@@ -113,15 +112,14 @@ func (q Query) plan(ctx context.Context, s *store.Store, now time.Time) ([]store
 	if err != nil {
 		return nil, nil, err
 	}
-	edges, err := q.edges(from.Truncate(time.Hour), to, maxRows/max(len(places), 1))
+	edges, err := q.edges(from.In(q.Location), to.In(q.Location), maxRows/max(len(places), 1))
 	if err != nil {
 		return nil, nil, QueryError{err}
 	}
-	edges[0] = from.In(q.Location)
 	return places, edges, nil
 }
 
-// span starts on a whole hour, and ends on one or now.
+// span starts on a whole quarter of an hour, and ends on one or now.
 func (q Query) span(now time.Time) (from, to time.Time, err error) {
 	if from, to, err = ParseRange(q.From, q.To, q.Location); err != nil {
 		return from, to, err
@@ -133,7 +131,7 @@ func (q Query) span(now time.Time) (from, to time.Time, err error) {
 		year, month, _ := to.Add(-1).In(q.Location).Date()
 		from = startOfDay(time.Date(year, month, 1, 0, 0, 0, 0, time.UTC), q.Location)
 	}
-	from, to = nextWholeHour(from), nextWholeHour(to)
+	from, to = nextQuarter(from), nextQuarter(to)
 	if from.Before(now) && now.Before(to) {
 		to = now
 	}
@@ -144,7 +142,7 @@ func (q Query) span(now time.Time) (from, to time.Time, err error) {
 }
 
 func (q Query) places(ctx context.Context, s *store.Store, from, to time.Time) ([]store.Place, error) {
-	places, err := s.Places(ctx, from, nextWholeHour(to))
+	places, err := s.Places(ctx, from, nextQuarter(to))
 	if err != nil {
 		return nil, err
 	}
@@ -159,17 +157,16 @@ func (q Query) places(ctx context.Context, s *store.Store, from, to time.Time) (
 	return places, nil
 }
 
-// edges lists the start of each period, and then the end of the last.
+// edges lists the start of each period, and then the end of the last, by the clock of from's time zone.
 func (q Query) edges(from, to time.Time, maxPeriods int) ([]time.Time, error) {
 	var next func(time.Time) time.Time
 	switch q.By {
 	case ByHour:
-		next = func(t time.Time) time.Time { return t.Add(time.Hour) }
+		next = store.EndOfHour
 	case ByDay:
 		next = func(t time.Time) time.Time {
-			day := t.In(q.Location).Day()
-			for t.In(q.Location).Day() == day {
-				t = t.Add(time.Hour)
+			for day := t.Day(); t.Day() == day; {
+				t = store.EndOfHour(t)
 			}
 			return t
 		}
@@ -180,11 +177,11 @@ func (q Query) edges(from, to time.Time, maxPeriods int) ([]time.Time, error) {
 	}
 	var edges []time.Time
 	for t := from; t.Before(to); t = next(t) {
-		if edges = append(edges, t.In(q.Location)); len(edges) > maxPeriods {
+		if edges = append(edges, t); len(edges) > maxPeriods {
 			return nil, fmt.Errorf("the report would have over %d rows; ask for a shorter time, longer periods or one camera", maxRows)
 		}
 	}
-	return append(edges, to.In(q.Location)), nil
+	return append(edges, to), nil
 }
 
 func periodOf(edges []time.Time, hour time.Time) int {
@@ -192,5 +189,5 @@ func periodOf(edges []time.Time, hour time.Time) int {
 	if isStart {
 		return index
 	}
-	return max(index-1, 0) // a trimmed report starts within its first hour
+	return max(index-1, 0) // a trimmed report starts within its first quarter
 }

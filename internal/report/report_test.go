@@ -129,7 +129,7 @@ func TestTrimmingLeavesOutOnlyTheTimeBeforeTheRecords(t *testing.T) {
 `)
 	query.By = ByTotal
 	same(t, csvRows(t, install(30*time.Minute), query, now), `
-2026-01-05T08:00:00Z,2026-01-05T10:00:00Z,gate,bay,,0.2222,1200,1200,4200,0,0,0,0,0,0,0
+2026-01-05T08:30:00Z,2026-01-05T10:00:00Z,gate,bay,,0.3333,1200,1200,2400,0,0,0,0,0,0,0
 `)
 	query.To = "2026-01-01"
 	same(t, csvRows(t, s, query, now), `
@@ -139,8 +139,8 @@ func TestTrimmingLeavesOutOnlyTheTimeBeforeTheRecords(t *testing.T) {
 
 func TestDaysFollowTheTimeZone(t *testing.T) {
 	s := recorded(t, "2026-01-01T00:00:00Z", 0, func(s *store.Store) {
-		for hour := range 365 * 24 {
-			s.Tally(incident.Tally{Camera: "gate", Hour: at("2026-01-01T00:00:00Z").Add(time.Duration(hour) * time.Hour), Due: time.Hour, Watched: time.Hour})
+		for start := at("2026-03-27T00:00:00Z"); start.Before(at("2026-11-04T00:00:00Z")); start = start.Add(incident.Quarter) {
+			s.Tally(incident.Tally{Camera: "gate", Hour: start, Due: incident.Quarter, Watched: incident.Quarter})
 		}
 	})
 	for _, c := range []struct{ zone, from, to, want string }{
@@ -149,7 +149,10 @@ func TestDaysFollowTheTimeZone(t *testing.T) {
 		{"America/Santiago", "2026-09-06", "2026-09-06", "06 01:00-03 23h"}, // it has no midnight
 		{"America/Santiago", "2026-04-04", "2026-04-05", "04 00:00-03 25h, 05 00:00-04 24h"},
 		{"America/Havana", "2026-11-01", "2026-11-01", "01 00:00-04 25h"}, // it has two
-		{"Asia/Kolkata", "2026-05-01", "2026-05-02", "01 00:30+05 24h, 02 00:30+05 24h"},
+		{"Asia/Kolkata", "2026-05-01", "2026-05-02", "01 00:00+05 24h, 02 00:00+05 24h"},
+		{"Pacific/Chatham", "2026-09-27", "2026-09-28", "27 00:00+12 23h, 28 00:00+13 24h"},
+		{"Australia/Lord_Howe", "2026-04-05", "2026-04-06", "05 00:00+11 24.5h, 06 00:00+10 24h"},
+		{"Australia/Lord_Howe", "2026-10-04", "2026-10-05", "04 00:00+10 23.5h, 05 00:00+11 24h"},
 	} {
 		query := Query{From: c.from, To: c.to, By: ByDay, Location: testkit.Must(time.LoadLocation(c.zone))}
 		var days []string
@@ -158,6 +161,33 @@ func TestDaysFollowTheTimeZone(t *testing.T) {
 		}
 		same(t, strings.Join(days, ", "), c.want)
 	}
+}
+
+func TestHoursAreTheSitesOwn(t *testing.T) {
+	// Midnight between Monday and Tuesday is at 18:15 UTC in Kathmandu, and at 18:30 in Kolkata.
+	s := recorded(t, "2026-01-05T18:00:00Z", 45*time.Minute, func(s *store.Store) {
+		for n, start := range []string{"2026-01-05T18:14:59Z", "2026-01-05T18:15:00Z", "2026-01-05T18:30:00Z"} {
+			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: at(start), Due: incident.Quarter, Watched: incident.Quarter, Vest: time.Second << n})
+			s.Record(incident.Incident{ID: fmt.Sprint(n), Kind: incident.NoVest, Camera: "gate", Zone: "bay", Started: at(start)})
+		}
+		testkit.Go(t, s.Run)()
+		if err := s.SetReview("1", store.FalseAlert, nil); err != nil {
+			t.Error(err)
+		}
+	})
+	const now = "2026-01-07T00:00:00Z"
+	query := Query{From: "2026-01-05T23:00:00+05:30", To: "2026-01-06T01:00:00+05:30", By: ByHour, Location: testkit.Must(time.LoadLocation("Asia/Kolkata"))}
+	same(t, csvRows(t, s, query, now), `
+2026-01-05T23:00:00+05:30,2026-01-06T00:00:00+05:30,gate,bay,1,0.5,1800,1800,1800,3,0,0,2,0,1,0
+2026-01-06T00:00:00+05:30,2026-01-06T01:00:00+05:30,gate,bay,1,0.25,900,900,2700,4,0,0,1,0,0,0
+`)
+	query = Query{From: "2026-01-05", To: "2026-01-06", By: ByDay, Location: testkit.Must(time.LoadLocation("Asia/Kathmandu"))}
+	same(t, csvRows(t, s, query, now), `
+2026-01-05T00:00:00+05:45,2026-01-06T00:00:00+05:45,gate,bay,1,0.0104,900,900,85500,1,0,0,1,0,0,0
+2026-01-06T00:00:00+05:45,2026-01-07T00:00:00+05:45,gate,bay,1,0.0208,1800,1800,84600,6,0,0,2,0,1,0
+`)
+	week := testkit.Must(BuildOverview(t.Context(), s, query, at(now))).Week
+	same(t, fmt.Sprint(week[23].Vest, week[23].Stopped, week[24].Vest, week[24].Stopped), "1 2700 6 1800")
 }
 
 func TestNamesStayTextAndCanBeChosen(t *testing.T) {

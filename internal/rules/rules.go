@@ -223,7 +223,7 @@ func (r *Rules) noteTracks(people []vision.Person) {
 
 func (r *Rules) tally(zone string, due, watched time.Duration, people vision.Counts) incident.Tally {
 	added := incident.Tally{
-		Camera: r.options.Camera, Zone: zone, Hour: r.now.Wall.UTC().Truncate(time.Hour), Due: due, Watched: watched,
+		Camera: r.options.Camera, Zone: zone, Hour: r.now.Wall.UTC().Truncate(incident.Quarter), Due: due, Watched: watched,
 		Vest: watched * time.Duration(people.Vest), NoVest: watched * time.Duration(people.NoVest), Unknown: watched * time.Duration(people.Unknown),
 	}
 	if i := slices.IndexFunc(r.tallies, func(t incident.Tally) bool { return t.Zone == zone && t.Hour.Equal(added.Hour) }); i < 0 {

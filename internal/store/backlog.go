@@ -22,7 +22,7 @@ type event struct {
 }
 
 type tallyKey struct {
-	hour         int64
+	quarter      int64
 	camera, zone string
 }
 
@@ -33,7 +33,7 @@ type backlog struct {
 	// hasEnded has each incident that is open or has an event here, to tell repeats by.
 	hasEnded map[string]bool
 	tallies  map[tallyKey]Figures
-	uptime   map[int64]time.Duration // by hour
+	uptime   map[int64]time.Duration // by quarter
 	settings map[string]string
 	sent     []int64 // rows of the outbox
 	failing  bool    // events are announced without waiting for the disk
@@ -98,7 +98,7 @@ func (s *Store) fallBack() {
 	s.announceUnstored(s.backlog.events)
 }
 
-// Tally adds to the hourly figures, without waiting for the disk. Uptime counts from the first call, since until then
+// Tally adds to the figures, without waiting for the disk. Uptime counts from the first call, since until then
 // no camera says what it is missing.
 func (s *Store) Tally(tallies ...incident.Tally) {
 	s.mu.Lock()
@@ -107,7 +107,7 @@ func (s *Store) Tally(tallies ...incident.Tally) {
 		s.counted = time.Now()
 	}
 	for _, t := range tallies {
-		s.backlog.tally(tallyKey{hourOf(t.Hour), t.Camera, t.Zone},
+		s.backlog.tally(tallyKey{quarterOf(t.Hour), t.Camera, t.Zone},
 			Figures{Due: t.Due, Watched: t.Watched, Vest: t.Vest, NoVest: t.NoVest, Unknown: t.Unknown})
 	}
 }
@@ -117,13 +117,13 @@ func (b *backlog) tally(key tallyKey, figures Figures) {
 	b.tallies[key] = figures
 }
 
-// countUptime books the time that has just passed to the hours that the wall clock says it fell in.
+// countUptime books the time that has just passed to the quarters that the wall clock says it fell in.
 func (b *backlog) countUptime(now time.Time, passed time.Duration) {
 	for passed > 0 {
-		hour := now.Add(-1).Truncate(time.Hour)
-		part := min(passed, now.Sub(hour))
-		b.uptime[hourOf(hour)] += part
-		now, passed = hour, passed-part
+		quarter := now.Add(-1).Truncate(incident.Quarter)
+		part := min(passed, now.Sub(quarter))
+		b.uptime[quarterOf(quarter)] += part
+		now, passed = quarter, passed-part
 	}
 }
 

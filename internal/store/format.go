@@ -11,7 +11,8 @@ const applicationID = 0x68766973
 // migrations lists the step to each format version, from 1. A released step is never changed.
 func migrations() []string { return []string{format1} }
 
-// Times are Unix milliseconds, and hours Unix hours. A column named running is a reading of the running clock.
+// Times are Unix milliseconds, and hours and their quarters count from the same moment. A column named running is a
+// reading of the running clock.
 const format1 = `
 CREATE TABLE incidents (
 	seq INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -35,15 +36,15 @@ CREATE TABLE facets (
 -- Turns a range of wall time into a range of seq.
 CREATE TABLE spans (hour INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL);
 
-CREATE TABLE hours (
-	hour INTEGER NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, running INTEGER NOT NULL,
+CREATE TABLE figures (
+	quarter INTEGER NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, running INTEGER NOT NULL,
 	due INTEGER NOT NULL DEFAULT 0, watched INTEGER NOT NULL DEFAULT 0,
 	vest INTEGER NOT NULL DEFAULT 0, no_vest INTEGER NOT NULL DEFAULT 0, unknown INTEGER NOT NULL DEFAULT 0,
 	no_vest_incidents INTEGER NOT NULL DEFAULT 0, keep_out_incidents INTEGER NOT NULL DEFAULT 0,
 	trial_incidents INTEGER NOT NULL DEFAULT 0, false_alerts INTEGER NOT NULL DEFAULT 0,
-	PRIMARY KEY (hour, camera, zone)
+	PRIMARY KEY (quarter, camera, zone)
 ) WITHOUT ROWID;
-CREATE TABLE uptime (hour INTEGER PRIMARY KEY, duration INTEGER NOT NULL);
+CREATE TABLE uptime (quarter INTEGER PRIMARY KEY, duration INTEGER NOT NULL);
 
 CREATE TABLE outbox (
 	seq INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -56,8 +57,8 @@ INSERT INTO heartbeat VALUES (0);
 CREATE TRIGGER incident_added AFTER INSERT ON incidents BEGIN
 	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
 	INSERT INTO spans VALUES (new.started / 3600000, new.seq, new.seq) ON CONFLICT DO UPDATE SET last = new.seq;
-	INSERT INTO hours (hour, camera, zone, running, no_vest_incidents, keep_out_incidents, trial_incidents)
-		SELECT new.started / 3600000, new.camera, new.zone, new.running,
+	INSERT INTO figures (quarter, camera, zone, running, no_vest_incidents, keep_out_incidents, trial_incidents)
+		SELECT new.started / 900000, new.camera, new.zone, new.running,
 			new.kind = 'no_vest' AND NOT new.trial, new.kind = 'keep_out' AND NOT new.trial, new.trial
 		WHERE new.kind IN ('no_vest', 'keep_out')
 		ON CONFLICT DO UPDATE SET no_vest_incidents = no_vest_incidents + excluded.no_vest_incidents,
@@ -66,8 +67,8 @@ CREATE TRIGGER incident_added AFTER INSERT ON incidents BEGIN
 END;
 CREATE TRIGGER incident_reviewed AFTER UPDATE OF review ON incidents BEGIN
 	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
-	UPDATE hours SET false_alerts = false_alerts + (new.review = 'false_alert') - (old.review = 'false_alert')
-		WHERE hour = new.started / 3600000 AND camera = new.camera AND zone = new.zone
+	UPDATE figures SET false_alerts = false_alerts + (new.review = 'false_alert') - (old.review = 'false_alert')
+		WHERE quarter = new.started / 900000 AND camera = new.camera AND zone = new.zone
 			AND new.kind IN ('no_vest', 'keep_out') AND NOT new.trial;
 END;
 `

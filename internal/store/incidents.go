@@ -147,6 +147,8 @@ func (s *Store) Incidents(ctx context.Context, filter Filter, limit int) ([]Entr
 		)` + newest + ")")
 }
 
+func hourOf(t time.Time) int64 { return t.Unix() / 3600 }
+
 // seqRange bounds where in the order the filter's incidents can be.
 func seqRange(ctx context.Context, db *sql.DB, filter Filter) (first, last int64, err error) {
 	last = math.MaxInt64

@@ -12,10 +12,11 @@ import (
 const (
 	deleteOldIncidents = `DELETE FROM incidents WHERE running < ? AND seq IN (
 		SELECT seq FROM incidents WHERE reason != '' AND id NOT IN (SELECT id FROM outbox) ORDER BY seq LIMIT 100)`
-	deleteOldHours = `DELETE FROM hours WHERE (hour, camera, zone) IN (SELECT hour, camera, zone FROM hours ORDER BY running LIMIT 100)`
+	deleteOldFigures = `DELETE FROM figures WHERE (quarter, camera, zone) IN (
+		SELECT quarter, camera, zone FROM figures ORDER BY running LIMIT 400)`
 )
 
-// prune applies the age limit, and then the size limit: to evidence, to incidents, and last to the hourly figures.
+// prune applies the age limit, and then the size limit: to evidence, to incidents, and last to the figures.
 func (s *Store) prune(ctx context.Context) {
 	var err error
 	deleteWhile := func(needed func() bool, statement string, arguments ...any) {
@@ -44,7 +45,7 @@ func (s *Store) prune(ctx context.Context) {
 		s.evidence.evict(s.Stats().Bytes - s.options.MaxBytes)
 		deleteWhile(tooLarge, deleteOldIncidents, math.MaxInt64)
 		// A long outbox will pass, and the figures would not come back.
-		deleteWhile(func() bool { return tooLarge() && s.outboxIsEmpty() }, deleteOldHours)
+		deleteWhile(func() bool { return tooLarge() && s.outboxIsEmpty() }, deleteOldFigures)
 	}
 	if err != nil {
 		err = fmt.Errorf("old incidents cannot be removed: %w", err)

@@ -1,4 +1,4 @@
-// Package store keeps incidents, their evidence, the outbox and the hourly figures in data_dir.
+// Package store keeps incidents, their evidence, the outbox and the figures for reports in data_dir.
 //
 // What cameras hand in goes to a backlog in memory, which one writer commits to SQLite. The outbox is held in memory
 // and mirrored on disk, so alerts still go out when the disk fails.

@@ -119,8 +119,8 @@ func (s *Store) putBack(b *batch) {
 	for key, figures := range b.tallies {
 		s.backlog.tally(key, figures)
 	}
-	for hour, duration := range b.uptime {
-		s.backlog.uptime[hour] += duration
+	for quarter, duration := range b.uptime {
+		s.backlog.uptime[quarter] += duration
 	}
 }
 
@@ -169,14 +169,14 @@ func (s *Store) writeBatch(tx *sql.Tx, b *batch) (err error) {
 	for key, value := range b.settings {
 		exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
 	}
-	for hour, duration := range b.uptime {
-		exec("INSERT INTO uptime VALUES (?, ?) ON CONFLICT DO UPDATE SET duration = duration + excluded.duration", hour, milliseconds(duration))
+	for quarter, duration := range b.uptime {
+		exec("INSERT INTO uptime VALUES (?, ?) ON CONFLICT DO UPDATE SET duration = duration + excluded.duration", quarter, milliseconds(duration))
 	}
 	for key, f := range b.tallies {
-		exec(`INSERT INTO hours (hour, camera, zone, running, due, watched, vest, no_vest, unknown) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		exec(`INSERT INTO figures (quarter, camera, zone, running, due, watched, vest, no_vest, unknown) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT DO UPDATE SET due = due + excluded.due, watched = watched + excluded.watched,
 				vest = vest + excluded.vest, no_vest = no_vest + excluded.no_vest, unknown = unknown + excluded.unknown`,
-			key.hour, key.camera, key.zone, running,
+			key.quarter, key.camera, key.zone, running,
 			milliseconds(f.Due), milliseconds(f.Watched), milliseconds(f.Vest), milliseconds(f.NoVest), milliseconds(f.Unknown))
 	}
 	for i := 0; i < len(b.writes) && err == nil; i++ {

@@ -23,15 +23,15 @@ CREATE TABLE facets (
 -- Turns a range of wall time into a range of seq.
 CREATE TABLE spans (hour INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL);
 
-CREATE TABLE hours (
-	hour INTEGER NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, running INTEGER NOT NULL,
+CREATE TABLE figures (
+	quarter INTEGER NOT NULL, camera TEXT NOT NULL, zone TEXT NOT NULL, running INTEGER NOT NULL,
 	due INTEGER NOT NULL DEFAULT 0, watched INTEGER NOT NULL DEFAULT 0,
 	vest INTEGER NOT NULL DEFAULT 0, no_vest INTEGER NOT NULL DEFAULT 0, unknown INTEGER NOT NULL DEFAULT 0,
 	no_vest_incidents INTEGER NOT NULL DEFAULT 0, keep_out_incidents INTEGER NOT NULL DEFAULT 0,
 	trial_incidents INTEGER NOT NULL DEFAULT 0, false_alerts INTEGER NOT NULL DEFAULT 0,
-	PRIMARY KEY (hour, camera, zone)
+	PRIMARY KEY (quarter, camera, zone)
 ) WITHOUT ROWID;
-CREATE TABLE uptime (hour INTEGER PRIMARY KEY, duration INTEGER NOT NULL);
+CREATE TABLE uptime (quarter INTEGER PRIMARY KEY, duration INTEGER NOT NULL);
 
 CREATE TABLE outbox (
 	seq INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -44,8 +44,8 @@ INSERT INTO heartbeat VALUES (0);
 CREATE TRIGGER incident_added AFTER INSERT ON incidents BEGIN
 	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
 	INSERT INTO spans VALUES (new.started / 3600000, new.seq, new.seq) ON CONFLICT DO UPDATE SET last = new.seq;
-	INSERT INTO hours (hour, camera, zone, running, no_vest_incidents, keep_out_incidents, trial_incidents)
-		SELECT new.started / 3600000, new.camera, new.zone, new.running,
+	INSERT INTO figures (quarter, camera, zone, running, no_vest_incidents, keep_out_incidents, trial_incidents)
+		SELECT new.started / 900000, new.camera, new.zone, new.running,
 			new.kind = 'no_vest' AND NOT new.trial, new.kind = 'keep_out' AND NOT new.trial, new.trial
 		WHERE new.kind IN ('no_vest', 'keep_out')
 		ON CONFLICT DO UPDATE SET no_vest_incidents = no_vest_incidents + excluded.no_vest_incidents,
@@ -54,8 +54,8 @@ CREATE TRIGGER incident_added AFTER INSERT ON incidents BEGIN
 END;
 CREATE TRIGGER incident_reviewed AFTER UPDATE OF review ON incidents BEGIN
 	INSERT INTO facets VALUES (new.camera, new.zone, new.kind, new.trial, new.review) ON CONFLICT DO NOTHING;
-	UPDATE hours SET false_alerts = false_alerts + (new.review = 'false_alert') - (old.review = 'false_alert')
-		WHERE hour = new.started / 3600000 AND camera = new.camera AND zone = new.zone
+	UPDATE figures SET false_alerts = false_alerts + (new.review = 'false_alert') - (old.review = 'false_alert')
+		WHERE quarter = new.started / 900000 AND camera = new.camera AND zone = new.zone
 			AND new.kind IN ('no_vest', 'keep_out') AND NOT new.trial;
 END;
 
@@ -63,8 +63,8 @@ INSERT INTO incidents VALUES
 	(1, 'a', 'no_vest', 'gate', 'bay', 7, '', 0, 1, 1767600000000, 9000, 'left', 10, 20, 30, 80, 640, 480, 9000, 'new', '', NULL),
 	(2, 'b', 'no_vest', 'gate', 'bay', 7, '', 0, 1, 1767600000000, 5000, '', 10, 20, 30, 80, 640, 480, 20000, 'new', '', NULL);
 UPDATE incidents SET review = 'false_alert', note = 'a poster', reviewed = 1767603600000 WHERE id = 'a';
-UPDATE hours SET due = 60000, watched = 50000, vest = 30000, no_vest = 20000, unknown = 10000;
-INSERT INTO uptime VALUES (491000, 60000);
+UPDATE figures SET due = 60000, watched = 50000, vest = 30000, no_vest = 20000, unknown = 10000;
+INSERT INTO uptime VALUES (1964000, 60000);
 INSERT INTO outbox VALUES (3, 'mqtt', 'gate', 'b', 'started', CAST('{"id":"b","event":"started","stored":true}' AS BLOB));
 INSERT INTO settings VALUES ('armed/gate', 'false');
 UPDATE heartbeat SET running = 60000;

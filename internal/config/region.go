@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+
 	"hivis/infer"
 	"hivis/internal/rules"
 	"hivis/vision"
@@ -12,7 +14,7 @@ const roomAbove, roomAround = 0.35, 0.06
 // Search says where in the camera's pictures the detector looks.
 func (c Camera) Search() infer.Search {
 	search := infer.Search{Columns: c.Tiles.Width, Rows: c.Tiles.Height}
-	if !c.CropToZones {
+	if !c.CropToZones || !slices.ContainsFunc(c.Zones, Zone.alerts) {
 		return search
 	}
 	bounds := vision.Box{X1: 1, Y1: 1}
@@ -28,8 +30,6 @@ func (c Camera) Search() infer.Search {
 			bounds = vision.Box{X1: min(bounds.X1, x), Y1: min(bounds.Y1, y), X2: max(bounds.X2, x), Y2: max(bounds.Y2, y)}
 		}
 	}
-	if bounds.Area() > 0 {
-		search.Region = vision.Box{X1: bounds.X1 - roomAround, Y1: bounds.Y1 - roomAbove, X2: bounds.X2 + roomAround, Y2: bounds.Y2 + roomAround}.Clip(1, 1)
-	}
+	search.Region = vision.Box{X1: bounds.X1 - roomAround, Y1: bounds.Y1 - roomAbove, X2: bounds.X2 + roomAround, Y2: bounds.Y2 + roomAround}.Clip(1, 1)
 	return search
 }

@@ -16,7 +16,7 @@ const (
 	// MaxZones is how many one camera takes.
 	MaxZones   = 64
 	maxCorners = 256
-	// WholeView names the zone of a camera that has no other.
+	// WholeView names the zone of a camera that has no other that alerts.
 	WholeView = "all"
 )
 
@@ -33,6 +33,9 @@ type Zone struct {
 }
 
 func (z *Zone) setDefaults() { z.Rule = rules.VestRequired }
+
+// alerts reports a zone that takes the place of the whole view.
+func (z Zone) alerts() bool { return z.Rule != rules.Ignore && !z.Trial }
 
 // Polygon is a list of [x, y], as fractions of the picture's width and height.
 type Polygon [][]float32
@@ -65,6 +68,12 @@ func (l *loader) checkZone(at key, zone Zone, taken map[string]bool) {
 		l.checkPolygon(at.with("polygon"), zone.Polygon)
 	} else if zone.Rule == rules.Ignore && zone.Schedule == nil {
 		l.refuse(at.with("polygon"), "it is missing, so the whole view would always be ignored")
+	}
+	switch {
+	case zone.Trial && zone.Rule == rules.Ignore:
+		l.refuse(at.with("trial"), "a zone that is ignored has no incidents to try out, and would hold back real alerts")
+	case !zone.alerts() && strings.EqualFold(zone.Name, WholeView):
+		l.refuse(at.with("name"), "%q is kept for the whole view, which stays in force beside this zone; choose another", zone.Name)
 	}
 	if zone.Schedule != nil && len(zone.Schedule) == 0 {
 		l.refuse(at.with("schedule"), "it is empty; leave the key out for a zone that is always in force")
@@ -139,11 +148,11 @@ func (c Camera) MaskShapes() (shapes []vision.Polygon) {
 // Interval is the time between a camera's analysed frames.
 func (c Camera) Interval() time.Duration { return time.Duration(float64(time.Second) / c.FPS) }
 
-// Rules returns a camera's rules. Unless a zone says where vests are needed or who must keep out, the whole view needs
-// a vest.
+// Rules returns a camera's rules. Unless a zone that is not on trial says where vests are needed or who must keep out,
+// the whole view needs a vest.
 func (c Config) Rules(camera Camera) rules.Options {
 	zones := camera.Zones
-	if !slices.ContainsFunc(zones, func(z Zone) bool { return z.Rule != rules.Ignore }) {
+	if !slices.ContainsFunc(zones, Zone.alerts) {
 		zones = append(slices.Clone(zones), Zone{Name: WholeView, Rule: rules.VestRequired})
 	}
 	options := rules.Options{

@@ -114,7 +114,9 @@ func (r *Rules) See(now Moment, result vision.Result) []incident.Incident {
 			continue
 		}
 		added := r.tally(z.Name, elapsed, watched, vision.Result{People: inside}.Counts())
-		judged, unknown = judged+added.Vest+added.NoVest, unknown+added.Unknown
+		if !z.Trial { // an unclear camera is a real alert
+			judged, unknown = judged+added.Vest+added.NoVest, unknown+added.Unknown
+		}
 	}
 	r.sawLast, r.lastSeen = true, now.At
 	if result.Picture.Blind() {

@@ -83,7 +83,6 @@ export function zoneForm(zone, others, changed) {
   const tools = h("div", "tools");
   const editor = new PolygonEditor(() => patch(tools, drawingTools(editor)));
   editor.set(zone.polygon ?? []);
-  editor.setRule(zone.rule);
 
   const name = h("input", {
     name: "name",
@@ -110,7 +109,7 @@ export function zoneForm(zone, others, changed) {
       name: "rule",
       value,
       checked: value === zone.rule,
-      onchange: () => editor.setRule(value),
+      onchange: () => setRule(value),
     });
     return h("label", "option", radio, h("span", "", text, h("small", "", help)));
   });
@@ -129,6 +128,13 @@ export function zoneForm(zone, others, changed) {
   );
   schedule.element.append(field("Time zone", timeZone));
   const trial = h("input", { type: "checkbox", name: "trial", checked: zone.trial });
+  /** @param {string} rule */
+  function setRule(rule) {
+    editor.setRule(rule);
+    trial.disabled = rule === "ignore"; // it has no incidents to try out
+    trial.checked &&= !trial.disabled;
+  }
+  setRule(zone.rule);
   const problem = h("p", { class: "problem", role: "alert" });
 
   /** @returns {Zone} */
@@ -181,7 +187,7 @@ export function zoneForm(zone, others, changed) {
     }
   }
 
-  const first = !zone.name && others.every(({ rule }) => rule === "ignore");
+  const first = (zone.name ? [zone, ...others] : others).every((each) => each.rule === "ignore" || each.trial);
   const element = h(
     "form",
     "zone-form",
@@ -193,7 +199,7 @@ export function zoneForm(zone, others, changed) {
         "p",
         "note",
         icon("warning"),
-        "Today the whole view needs a vest. With a vest or keep-out zone, only the zones are watched.",
+        "Today the whole view needs a vest. With a vest or keep-out zone, only the zones are watched. A zone on trial changes no alerts.",
       ),
     h(
       "div",

@@ -1,0 +1,21 @@
+package rules
+
+import (
+	"strings"
+	"testing"
+
+	"hivis/vision"
+)
+
+func TestAZoneOnTrialNeitherRaisesNorHoldsBackAnUnclearCamera(t *testing.T) {
+	left, right := Zone{Name: "left", Rule: VestRequired, Polygon: leftHalf}, Zone{Name: "right", Rule: VestRequired, Polygon: vision.Polygon{{0.5, 0}, {1, 0}, {1, 1}, {0.5, 1}}}
+	right.Trial = true
+	for want, people := range map[string][]vision.Person{
+		"":                        {person(1, 800, vision.Unknown)},
+		"camera_unclear at 615.4": {person(1, 200, vision.Unknown), person(2, 800, vision.Vest)},
+	} {
+		if got := strings.Join(newSite(left, right).show(900, people...).log, ", "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -199,8 +199,14 @@ func DefaultCamera(name string, url secret.URL) Camera {
 
 func (c *Camera) setDefaults() { *c = DefaultCamera("", "") }
 
+// stateDirectory is set by systemd, and else empty.
+func stateDirectory() string {
+	state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":")
+	return state
+}
+
 func defaultDataDir() string {
-	if state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":"); state != "" { // set by systemd
+	if state := stateDirectory(); state != "" {
 		return state
 	}
 	if data := os.Getenv("XDG_DATA_HOME"); data != "" {
@@ -209,7 +215,7 @@ func defaultDataDir() string {
 	if home, err := os.UserHomeDir(); err == nil {
 		return filepath.Join(home, ".local/share/hivis")
 	}
-	return "/var/lib/hivis"
+	return serviceDataDir
 }
 
 // ModelsDir holds downloaded models.

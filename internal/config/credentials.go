@@ -54,7 +54,7 @@ func (l *loader) checkLogin(at key, login *Login) {
 	if text, found := l.readFile(at.with("password_file"), &login.PasswordFile, login.Password != ""); found {
 		login.Password = secret.Text(text)
 	}
-	switch text := os.Getenv(login.PasswordEnv); {
+	switch text := cmp.Or(os.Getenv(login.PasswordEnv), l.variables[login.PasswordEnv]); {
 	case login.PasswordEnv == "":
 	case text == "": // the name is not quoted, as it may be the password in the wrong key
 		l.refuse(at.with("password_env"), "no environment variable of that name is set")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -47,9 +46,11 @@ type problem struct {
 
 // loader gathers a file's problems, so that one run reports them all.
 type loader struct {
-	folder   string // relative paths start here
-	root     string // of the system's own folders
-	problems []problem
+	folder    string            // relative paths start here
+	root      string            // of the system's own folders
+	dataDir   string            // the default
+	variables map[string]string // for what the process's own environment lacks
+	problems  []problem
 }
 
 func (l *loader) refuse(at key, format string, args ...any) {
@@ -63,19 +64,20 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Config{}, &Error{err.Error()}
 	}
-	return parse(path, text)
+	return parse("/", path, text)
 }
 
-func parse(path, text string) (Config, error) {
+func parse(root, path, text string) (Config, error) {
 	var document map[string]any
 	if _, err := toml.Decode(text, &document); err != nil {
 		return Config{}, &Error{describeSyntax(path, text, err)}
 	}
-	folder, err := filepath.Abs(filepath.Dir(path))
+	l, err := newLoader(root, path)
 	if err != nil {
-		return Config{}, &Error{err.Error()}
+		return Config{}, err
 	}
-	config, l := Default(), loader{folder: folder, root: "/"}
+	config := Default()
+	config.DataDir = l.dataDir
 	l.decode(nil, document, reflect.ValueOf(&config).Elem(), "")
 	if len(l.problems) == 0 { // or a misspelt key would also be reported as missing
 		l.check(&config)

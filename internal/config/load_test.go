@@ -32,7 +32,7 @@ func TestValuesAndDefaults(t *testing.T) {
 	if want := fmt.Sprintf("edge %[1]s/data 20ms {640 384} 5 2 %[1]s/yard.mp4\n", folder); got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
-	if empty := testkit.Must(parse("hivis.toml", "")); !reflect.DeepEqual(empty, Default()) {
+	if empty := testkit.Must(parse("/", "hivis.toml", "")); !reflect.DeepEqual(empty, Default()) {
 		t.Errorf("an empty file gives %+v", empty)
 	}
 }
@@ -66,19 +66,19 @@ func TestAProblemHasItsLineCauseAndCure(t *testing.T) {
 		{"node = 'a\n\n", "1: strings cannot contain newlines"},
 		{"node = 'a'\nnode = 'b'\n", "2: Key 'node' has already been defined"},
 	} {
-		if _, err := parse("a.toml", c[0]); err == nil || !strings.HasPrefix(err.Error(), "a.toml:"+c[1]) || strings.Contains(err.Error(), "\n") {
+		if _, err := parse("/", "a.toml", c[0]); err == nil || !strings.HasPrefix(err.Error(), "a.toml:"+c[1]) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q\n gives %v\n want a.toml:%s", c[0], err, c[1])
 		}
 	}
 }
 
 func TestProblemsComeTogetherInTheOrderOfTheFile(t *testing.T) {
-	_, err := parse("a.toml", "zzz = 1\naaa = 1\n"+strings.Repeat(gate+"fps = 0\n", 30))
+	_, err := parse("/", "a.toml", "zzz = 1\naaa = 1\n"+strings.Repeat(gate+"fps = 0\n", 30))
 	lines := strings.Split(err.Error(), "\n")
 	if len(lines) != maxProblems+1 || !strings.HasPrefix(lines[0], "a.toml:2: aaa") || lines[maxProblems] != "a.toml: and 12 more" {
 		t.Errorf("got %v", err)
 	}
-	_, err = parse("a.toml", "zzz = 1\naaa = 1\n")
+	_, err = parse("/", "a.toml", "zzz = 1\naaa = 1\n")
 	if !regexp.MustCompile(`^a.toml:1: zzz.*\na.toml:2: aaa`).MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}
@@ -98,7 +98,7 @@ func TestNoSecretShowsInTheOutputOrInAnError(t *testing.T) {
 			"[detector]\nmodel = 'http://ann:%s@h/v2/models/m'", "[detector]\nmodel = 'http:/ann:%s@h/m'", "[detector]\nauth_header = '%s'",
 		} {
 			text := fmt.Sprintf(place, password)
-			c, err := parse("/a.toml", text)
+			c, err := parse("/", "/a.toml", text)
 			if shown := strings.ReplaceAll(fmt.Sprintf("%v\n%s%+v", err, printed(c), c.Cameras), Default().Node, ""); strings.Contains(shown, "Q") {
 				t.Errorf("%q shows:\n%v\n%+v", text, err, c.Cameras)
 			}
@@ -134,7 +134,7 @@ url = "gst:rtspsrc location=rtsp://ann:x@127.0.0.1/1 ! decodebin ! videoconvert 
 	}
 	first := testkit.Must(Load(path))
 	text := printed(first)
-	again, err := parse("/elsewhere/hivis.toml", text)
+	again, err := parse("/", "/elsewhere/hivis.toml", text)
 	if err != nil || printed(again) != text {
 		t.Fatalf("%v from:\n%s", err, text)
 	}
@@ -145,7 +145,7 @@ url = "gst:rtspsrc location=rtsp://ann:x@127.0.0.1/1 ! decodebin ! videoconvert 
 
 func TestAPasswordFileLosesItsBlankLastLinesAndNothingElse(t *testing.T) {
 	for saved, want := range map[string]string{"a b": "a b", "a\n": "a", "a\r\n  \r\n\t\r\n ": "a", " a \n \n": " a ", "a\t": "a\t", "a\n \nb\n\n": "a\n \nb"} {
-		c, err := parse("/a.toml", fmt.Sprintf("%susername = 'ann'\npassword_file = %q", gate, testkit.File(t, "password", saved)))
+		c, err := parse("/", "/a.toml", fmt.Sprintf("%susername = 'ann'\npassword_file = %q", gate, testkit.File(t, "password", saved)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -163,7 +163,7 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(text, "_file") {
 			t.Skip("it would read whatever path the fuzzer made up")
 		}
-		c, err := parse("a.toml", text)
+		c, err := parse("/", "a.toml", text)
 		if _, isOurs := errors.AsType[*Error](err); err != nil && (!isOurs || !strings.HasPrefix(err.Error(), "a.toml:")) {
 			t.Errorf("the error is %v", err)
 		}

@@ -16,7 +16,7 @@ func TestTheSampleShowsTheTrueDefaults(t *testing.T) {
 	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(testkit.Must(os.ReadFile(path))), "$1")
 	want := Default()
 	want.Cameras = []Camera{DefaultCamera("gate", "rtsp://127.0.0.1:8554/gate")}
-	for _, got := range []Config{testkit.Must(Load(path)), testkit.Must(parse(path, uncommented))} {
+	for _, got := range []Config{testkit.Must(Load(path)), testkit.Must(parse("/", path, uncommented))} {
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got  %+v\nwant %+v", got, want)
 		}
@@ -58,7 +58,7 @@ func TestTheSiteExampleLoadsAndPrints(t *testing.T) {
 	if err := site.Print(&printed); err != nil {
 		t.Fatal(err)
 	}
-	if again, err := parse("printed.toml", printed.String()); err != nil || !reflect.DeepEqual(again, site) || strings.Contains(printed.String(), "hunter2") {
+	if again, err := parse("/", "printed.toml", printed.String()); err != nil || !reflect.DeepEqual(again, site) || strings.Contains(printed.String(), "hunter2") {
 		t.Errorf("%v\n%s", err, &printed)
 	}
 }
@@ -86,7 +86,7 @@ func TestBadCamerasZonesAndWebhooks(t *testing.T) {
 		"[[webhook]]\nname = 'w'\nurl = 'https://x/?key=hunter2'": "webhook.secret: it is missing",
 		"[mqtt]\ndiscovery_prefix = 'home/#'":                     "must be a plain topic",
 	} {
-		_, err := parse("f.toml", text)
+		_, err := parse("/", "f.toml", text)
 		if testkit.ErrorWith(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the secret is in %q", err)
 		}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/user"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -131,9 +130,6 @@ func (b box) load(file string) (config.Config, []finding) {
 		b.takeServiceEnvironment()
 	}
 	settings, err := config.Load(file)
-	if err == nil && b.service {
-		settings.DataDir, err = config.DataDirOf(file)
-	}
 	if err != nil {
 		fix := "mend that, and run this again for the disk, ports, broker, models and cameras"
 		if strings.Contains(err.Error(), syscall.EACCES.Error()) { // a config.Error is only text
@@ -144,12 +140,9 @@ func (b box) load(file string) (config.Config, []finding) {
 	return settings, []finding{found(ok, "%s, for the user %s", file, b.user.name)}
 }
 
-var assignment = regexp.MustCompile(`(?m)^\s*(\w+)\s*=\s*(?:"(.*)"|'(.*)'|(.*?))\s*$`)
-
-// takeServiceEnvironment reads the unit's EnvironmentFile, which password_env may rest on.
+// takeServiceEnvironment lets the checks see the variables that the daemon does.
 func (b box) takeServiceEnvironment() {
-	escape := regexp.MustCompile("\\\\([\\\\\"$`])")
-	for _, match := range assignment.FindAllStringSubmatch(b.text("/etc/hivis/environment"), -1) {
-		_ = os.Setenv(match[1], escape.ReplaceAllString(match[2]+match[4], "$1")+match[3]) // Load names one that is missing
+	for name, value := range config.ParseEnvironment(b.text(config.ServiceEnvironment)) {
+		_ = os.Setenv(name, value) // Load names one that is missing
 	}
 }

@@ -38,14 +38,18 @@ func qualityOf(d vision.Detection, inFront, behind float32) float64 {
 	return float64(max(min(d.Box.Height()/sharpHeight, 1)*min(d.Score/clearScore, 1)*(1-inFront)*(1-behind/2), 0.01))
 }
 
-// cutOff recognises a sliver at the side, legs at the top, and a head and shoulders at the bottom, above a wall or in a
-// cab. A whole person is about 2.5 times
-// as tall as wide.
+// cutOff recognises a box that holds too little of a person, who when whole is about 2.5 times as tall as wide.
 func cutOff(box vision.Box, width, height float32) bool {
 	margin := max(1, 0.004*max(width, height))
 	tallness := box.Height() / box.Width()
 	atSide := box.X1 < margin || box.X2 > width-margin
 	atTop, atBottom := box.Y1 < margin, box.Y2 > height-margin
-	far := box.Height() < height/3                                                                                                   // a near person's torso shows even when little else does
-	return (atSide && tallness > 4.5) || (far && atTop && tallness < 1.7) || (far && tallness < 1.1 && (atBottom || tallness > 0.6)) // lower still is someone lying
+	// A near person's torso shows even when little else does.
+	far := box.Height() < height/3
+
+	sliver := atSide && tallness > 4.5
+	legs := far && atTop && tallness < 1.7
+	// At the bottom, above a wall or in a cab. Anywhere else, a box that is lower still is someone lying down.
+	headAndShoulders := far && tallness < 1.1 && (atBottom || tallness > 0.6)
+	return sliver || legs || headAndShoulders
 }

@@ -13,8 +13,7 @@ import (
 )
 
 type accessCommands struct {
-	Doctor doctorCommand `cmd:"" help:"Check this box, the models, the cameras and the broker, and say how to mend each fault."`
-	User   struct {
+	User struct {
 		Add    userAddCommand    `cmd:"" help:"Add a user. The password is asked for, or read from standard input."`
 		Passwd userPasswdCommand `cmd:"" help:"Set a user's password, and end their sessions."`
 		Role   userRoleCommand   `cmd:"" help:"Change a user's role."`

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"time"
 
@@ -21,7 +20,7 @@ type optionalConfig struct {
 }
 
 func (o optionalConfig) loader(t terminal) (engine.Loader, error) {
-	loader := engine.Loader{Config: config.Default(), Log: newLog(t), Progress: progress.Downloads(t.stderr)}
+	loader := engine.Loader{Config: config.Default(), Log: logs.New(t.stderr), Progress: progress.Downloads(t.stderr)}
 	var err error
 	if o.Config != "" {
 		loader.Config, err = config.Load(o.Config)
@@ -52,8 +51,6 @@ func (d detectorChoice) loader(t terminal) (engine.Loader, error) {
 	}
 	return loader, err
 }
-
-func newLog(t terminal) *slog.Logger { return logs.New(t.stderr) }
 
 func inRange[T int | float64 | time.Duration](flag string, least, most T, values ...T) error {
 	for _, value := range values {

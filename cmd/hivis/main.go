@@ -40,6 +40,7 @@ type commands struct {
 	Eval     evalCommands    `cmd:"" help:"Score the classifier or the tracker on labelled data."`
 	Models   modelsCommands  `cmd:"" help:"List, download, inspect and export models."`
 	Tune     tuneCommand     `cmd:"" help:"Measure the ways to run the models on this box, and print the best as TOML."`
+	Doctor   doctorCommand   `cmd:"" help:"Check this box, the models, the cameras and the broker, and say how to mend each fault."`
 	accessCommands
 	serviceCommands
 

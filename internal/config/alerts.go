@@ -1,10 +1,10 @@
 package config
 
 import (
-	"encoding/base64"
 	"regexp"
 	"strings"
 
+	"hivis/internal/outbox"
 	"hivis/internal/secret"
 )
 
@@ -26,10 +26,10 @@ type Evidence struct {
 
 // Webhook gets every incident message.
 type Webhook struct {
-	Name       string      `toml:"name"`
-	URL        secret.URL  `toml:"url"`
-	Secret     secret.Text `toml:"secret,omitempty"`
-	SecretFile string      `toml:"secret_file,omitempty"`
+	Name       string          `toml:"name"`
+	URL        secret.Endpoint `toml:"url"`
+	Secret     secret.Text     `toml:"secret,omitempty"`
+	SecretFile string          `toml:"secret_file,omitempty"`
 	TLS
 }
 
@@ -54,14 +54,13 @@ func (l *loader) checkAlerts(c *Config) {
 		at, hook := key{"webhook", i}, &c.Webhooks[i]
 		l.checkName(at.with("name"), hook.Name, names)
 		l.checkTLS(at, &hook.TLS)
-		if address, err := hook.URL.Parse(); err != nil || (address.Scheme != "http" && address.Scheme != "https") {
+		if address, err := secret.URL(hook.URL).Parse(); err != nil || (address.Scheme != "http" && address.Scheme != "https") {
 			l.refuse(at.with("url"), "must be an http:// or https:// address")
 		}
 		if text, found := l.readFile(at.with("secret_file"), &hook.SecretFile, hook.Secret != ""); found {
 			hook.Secret = secret.Text(text)
 		}
-		encoded, isEncoded := strings.CutPrefix(string(hook.Secret), "whsec_")
-		if _, err := base64.StdEncoding.DecodeString(encoded); isEncoded && err != nil {
+		if _, err := outbox.SigningKey(string(hook.Secret)); err != nil {
 			l.refuse(at.with("secret"), "what follows whsec_ must be base64")
 		} else if hook.Secret == "" && hook.SecretFile == "" {
 			l.refuse(at.with("secret"), "it is missing; every message is signed, so set secret or secret_file")

@@ -62,11 +62,7 @@ func (d *daemon) webhooksOf(settings config.Config) (webhooks []outbox.Webhook, 
 		if err != nil {
 			return nil, err
 		}
-		address, err := hook.URL.Parse()
-		if err != nil {
-			return nil, err
-		}
-		webhooks = append(webhooks, outbox.Webhook{Name: hook.Name, URL: address.String(), Secret: string(hook.Secret), TLS: certificates, Health: d.health})
+		webhooks = append(webhooks, outbox.Webhook{Name: hook.Name, URL: string(hook.URL), Secret: string(hook.Secret), TLS: certificates, Health: d.health})
 	}
 	return webhooks, nil
 }

@@ -38,6 +38,26 @@ func (u URL) GoString() string { return u.String() }
 // MarshalText covers JSON, TOML and slog.
 func (u URL) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
 
+// Endpoint is a URL whose path may be a secret too, as a chat service's webhook's is. Only its scheme and host print.
+type Endpoint URL
+
+func (e Endpoint) String() string {
+	address, err := URL(e).Parse()
+	switch {
+	case err != nil:
+		return Text(e).String()
+	case address.Path == "" && address.RawQuery == "":
+		return address.Scheme + "://" + address.Host
+	}
+	return address.Scheme + "://" + address.Host + "/" + hidden
+}
+
+// GoString covers the %#v verb.
+func (e Endpoint) GoString() string { return e.String() }
+
+// MarshalText covers JSON, TOML and slog.
+func (e Endpoint) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
+
 // Parse reads a URL as people paste it. The login runs to the last @, so a password may hold any of @ # / ?.
 // In it, % and two hex digits is an escape, and any other % is itself. Errors never quote the URL.
 func (u URL) Parse() (*url.URL, error) {

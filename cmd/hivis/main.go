@@ -87,7 +87,7 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 		return exitUsage
 	}
 	if err != nil {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil && command.Command() != "run" { // a signal is how that one should end
 			err = errors.New("interrupted")
 		}
 		printError(stderr, "hivis: "+err.Error())

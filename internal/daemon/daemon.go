@@ -68,7 +68,8 @@ type daemon struct {
 	publishing, clearing, webhooks part
 }
 
-// Run is the daemon. It returns nil after the context ends, and an error if it cannot go on.
+// Run is the daemon. It returns an error if it cannot go on. After the context ends it returns nil, unless incidents
+// are lost because the disk would not take them.
 func Run(parent context.Context, options Options) error {
 	ctx, fail := context.WithCancelCause(parent)
 	defer fail(nil)
@@ -79,10 +80,15 @@ func Run(parent context.Context, options Options) error {
 	err := d.run(ctx)
 	switch {
 	case parent.Err() != nil:
-		d.log.Info("stopped")
-		return nil
+		err = nil
 	case ctx.Err() != nil:
-		return context.Cause(ctx)
+		err = context.Cause(ctx)
+	}
+	if d.store != nil {
+		err = errors.Join(err, d.store.Close())
+	}
+	if err == nil {
+		d.log.Info("stopped")
 	}
 	return err
 }
@@ -96,7 +102,7 @@ func (d *daemon) run(ctx context.Context) error {
 	if d.store, err = d.openStore(listener.Addr()); err != nil {
 		return err
 	}
-	defer d.start(func(ctx context.Context) error { return errors.Join(d.store.Run(ctx), d.store.Close()) })()
+	defer d.start(d.store.Run)()
 	if err := d.assemble(listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
 		return err
 	}

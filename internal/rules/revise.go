@@ -31,7 +31,9 @@ func (r *Rules) adopt(options Options) {
 	if options.OfflineAfter == 0 {
 		r.outage.end(r, r.now.At, incident.Reconfigured)
 	}
-	if options.UnclearAfter == 0 {
+	// With no zone to judge vests in, nothing could show that the camera is clear again.
+	judging := slices.ContainsFunc(options.Zones, func(z Zone) bool { return z.Rule == VestRequired && !z.Trial })
+	if options.UnclearAfter == 0 || !judging {
 		r.clarity.end(r, r.now.At, incident.Reconfigured)
 		r.clarity = clarity{}
 	}

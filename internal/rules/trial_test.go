@@ -19,3 +19,15 @@ func TestAZoneOnTrialNeitherRaisesNorHoldsBackAnUnclearCamera(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnclearCamerasIncidentEndsWithItsLastVestZone(t *testing.T) {
+	for _, zone := range []Zone{{Name: "bay", Rule: KeepOut}, {Name: "bay", Rule: VestRequired, Trial: true}} {
+		s := newSite().show(700, person(1, 200, vision.Unknown))
+		options := s.options
+		options.Zones = []Zone{zone}
+		s.Revise(&options, func() Options { return options })
+		if got := strings.Join(s.show(1).log, ", "); got != "camera_unclear at 615.4, reconfigured after 684.6" {
+			t.Errorf("%+v: %s", zone, got)
+		}
+	}
+}

@@ -55,7 +55,7 @@ func Handler(s *store.Store, zone *time.Location) http.Handler {
 		mux.Handle(route.path, route)
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		writeError(w, refuse(http.StatusNotFound, "there is no such route; /api/v1/openapi lists them"))
+		writeError(w, reply.Refuse(http.StatusNotFound, "there is no such route; /api/v1/openapi lists them"))
 	})
 	return mux
 }
@@ -64,7 +64,7 @@ func (route route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := checkQuery(r.URL.RawQuery, route.parameters)
 	if r.Method != route.method && (r.Method != http.MethodHead || route.method != http.MethodGet) {
 		w.Header().Set("Allow", route.method)
-		err = refuse(http.StatusMethodNotAllowed, "this route takes %s", route.method)
+		err = reply.Refuse(http.StatusMethodNotAllowed, "this route takes %s", route.method)
 	}
 	if err == nil {
 		err = route.serve(w, r)
@@ -80,24 +80,12 @@ func openAPI(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-// refusal is an error that is the caller's to mend.
-type refusal struct {
-	error
-	status int
-}
-
-func refuse(status int, format string, arguments ...any) error {
-	return refusal{fmt.Errorf(format, arguments...), status}
-}
-
+// writeError knows which errors of the store and of reports are the caller's.
 func writeError(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
-	if refused, ok := errors.AsType[refusal](err); ok {
-		status = refused.status
-	} else if errors.As(err, new(report.QueryError)) {
-		status = http.StatusBadRequest
+	if errors.As(err, new(report.QueryError)) {
+		err = reply.Refuse(http.StatusBadRequest, "%w", err)
 	} else if errors.Is(err, store.ErrNotFound) {
-		status = http.StatusNotFound
+		err = reply.Refuse(http.StatusNotFound, "%w", err)
 	}
-	reply.JSON(w, status, map[string]string{"error": err.Error()})
+	reply.Error(w, err)
 }

@@ -137,11 +137,11 @@ func readRemarks(body io.Reader) (remarks, error) {
 	}
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
-		return request, refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
+		return request, reply.Refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
 	case !errors.Is(err, io.EOF):
-		return request, refuse(http.StatusBadRequest, `the body must be empty, or JSON such as {"note": "a poster"}: %w`, err)
+		return request, reply.Refuse(http.StatusBadRequest, `the body must be empty, or JSON such as {"note": "a poster"}: %w`, err)
 	case request.Note != nil && utf8.RuneCountInString(*request.Note) > maxNote:
-		return request, refuse(http.StatusBadRequest, "the note is over %d characters", maxNote)
+		return request, reply.Refuse(http.StatusBadRequest, "the note is over %d characters", maxNote)
 	}
 	return request, nil
 }
@@ -155,7 +155,7 @@ func (s server) evidence(contentType string) func(http.ResponseWriter, *http.Req
 			if _, err := s.store.Incident(r.Context(), r.PathValue("id")); errors.Is(err, store.ErrNotFound) {
 				return err
 			}
-			return refuse(http.StatusNotFound, "this incident has no %s: it is not ready, was never made, or is no longer kept", kind)
+			return reply.Refuse(http.StatusNotFound, "this incident has no %s: it is not ready, was never made, or is no longer kept", kind)
 		} else if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hivis/internal/incident"
+	"hivis/internal/reply"
 	"hivis/internal/report"
 	"hivis/internal/store"
 )
@@ -49,14 +50,14 @@ func isCorrection(label incident.Label) bool {
 // correct keeps a false alert's label among its evidence, so that it lasts as long as the crop that it describes.
 func (s server) correct(ctx context.Context, id string, review store.Review, label incident.Label) error {
 	if review != store.FalseAlert || label != "" && !isCorrection(label) {
-		return refuse(http.StatusBadRequest, `only a false alert takes a label, which is "vest", "background" or empty`)
+		return reply.Refuse(http.StatusBadRequest, `only a false alert takes a label, which is "vest", "background" or empty`)
 	}
 	entry, err := s.store.Incident(ctx, id)
 	switch {
 	case err != nil:
 		return err
 	case label != "" && !entry.Kind.OfPerson():
-		return refuse(http.StatusBadRequest, "an incident about a camera takes no label")
+		return reply.Refuse(http.StatusBadRequest, "an incident about a camera takes no label")
 	case label == "" && !s.store.HasEvidence(id, incident.Correction):
 		return nil
 	}
@@ -75,14 +76,14 @@ func (s server) labels(w http.ResponseWriter, r *http.Request) error {
 	filter := store.Filter{Camera: q.Get("camera"), Zone: q.Get("zone")}
 	var err error
 	if filter.From, filter.To, err = report.ParseRange(q.Get("from"), q.Get("to"), s.zone); err != nil {
-		return refuse(http.StatusBadRequest, "%w", err)
+		return reply.Refuse(http.StatusBadRequest, "%w", err)
 	}
 	crops, err := s.listLabelled(r.Context(), filter)
 	if err != nil {
 		return err
 	}
 	if len(crops) == 0 {
-		return refuse(http.StatusNotFound, "there is nothing to export: acknowledge or reject some no-vest incidents that have pictures")
+		return reply.Refuse(http.StatusNotFound, "there is nothing to export: acknowledge or reject some no-vest incidents that have pictures")
 	}
 	w.Header().Set("Content-Type", "application/zip")
 	w.Header().Set("Content-Disposition", `attachment; filename="hivis-labels.zip"`)

@@ -8,20 +8,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"hivis/internal/reply"
 )
 
 // checkQuery refuses what would otherwise be ignored, since a misspelt filter would let everything through.
 func checkQuery(raw string, known []string) error {
 	values, err := url.ParseQuery(raw)
 	if err != nil {
-		return refuse(http.StatusBadRequest, "the query is malformed: %w", err)
+		return reply.Refuse(http.StatusBadRequest, "the query is malformed: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(known, name) {
-			return refuse(http.StatusBadRequest, "unknown parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+			return reply.Refuse(http.StatusBadRequest, "unknown parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
 		}
 		if len(values[name]) > 1 {
-			return refuse(http.StatusBadRequest, "%s is given more than once", name)
+			return reply.Refuse(http.StatusBadRequest, "%s is given more than once", name)
 		}
 	}
 	return nil
@@ -34,7 +36,7 @@ type query struct {
 }
 
 func (q *query) fault(format string, arguments ...any) {
-	q.err = cmp.Or(q.err, refuse(http.StatusBadRequest, format, arguments...))
+	q.err = cmp.Or(q.err, reply.Refuse(http.StatusBadRequest, format, arguments...))
 }
 
 func oneOf[T ~string](q *query, name string, choices ...T) T {

@@ -12,6 +12,7 @@ import (
 
 	"hivis/internal/config"
 	"hivis/internal/health"
+	"hivis/internal/reply"
 )
 
 // maxDrawn bounds the page's zones, with those of cameras that have been removed.
@@ -108,24 +109,24 @@ func (b *Book) put(cameraName string, zone config.Zone) error {
 	}
 	switch i := indexOf(zones, zone.Name); {
 	case !known:
-		return refuse(http.StatusNotFound, "there is no such camera")
+		return reply.Refuse(http.StatusNotFound, "there is no such camera")
 	case indexOf(camera.Zones, zone.Name) >= 0:
 		return errInFile
 	case i >= 0 && zones[i].Name != zone.Name:
-		return refuse(http.StatusBadRequest, "name: %q is already taken", zones[i].Name)
+		return reply.Refuse(http.StatusBadRequest, "name: %q is already taken", zones[i].Name)
 	case i >= 0:
 		zones[i] = zone
 	case len(b.drawn.join(camera).Zones) >= config.MaxZones:
-		return refuse(http.StatusBadRequest, "a camera takes at most %d zones", config.MaxZones)
+		return reply.Refuse(http.StatusBadRequest, "a camera takes at most %d zones", config.MaxZones)
 	case total >= maxDrawn:
-		return refuse(http.StatusBadRequest, "the page keeps at most %d zones; move some to the configuration file", maxDrawn)
+		return reply.Refuse(http.StatusBadRequest, "the page keeps at most %d zones; move some to the configuration file", maxDrawn)
 	default:
 		zones = append(zones, zone)
 	}
 	return b.save(cameraName, zones)
 }
 
-var errInFile = refuse(http.StatusConflict, "a zone of that name is in the configuration file; change it there")
+var errInFile = reply.Refuse(http.StatusConflict, "a zone of that name is in the configuration file; change it there")
 
 func (b *Book) remove(cameraName, name string) error {
 	b.mu.Lock()
@@ -138,7 +139,7 @@ func (b *Book) remove(cameraName, name string) error {
 	case i < 0 && b.unread != nil:
 		return b.unread
 	case i < 0:
-		return refuse(http.StatusNotFound, "there is no such zone")
+		return reply.Refuse(http.StatusNotFound, "there is no such zone")
 	}
 	return b.save(cameraName, slices.Delete(slices.Clone(b.drawn[cameraName]), i, i+1))
 }

@@ -3,7 +3,6 @@ package zones
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -23,7 +22,7 @@ func (b *Book) Handler() http.Handler {
 	mux.Handle("/api/v1/zones.toml", methods{http.MethodGet: b.export, http.MethodHead: b.export})
 	mux.Handle("/api/v1/zones/{camera}/{name}", methods{http.MethodPut: b.servePut, http.MethodDelete: b.serveDelete})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		writeError(w, refuse(http.StatusNotFound, "there is no such route; a zone is at /api/v1/zones/CAMERA/NAME"))
+		reply.Error(w, reply.Refuse(http.StatusNotFound, "there is no such route; a zone is at /api/v1/zones/CAMERA/NAME"))
 	})
 	return mux
 }
@@ -34,9 +33,9 @@ func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if serve := m[r.Method]; serve == nil {
 		allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 		w.Header().Set("Allow", allowed)
-		writeError(w, refuse(http.StatusMethodNotAllowed, "this route takes %s", allowed))
+		reply.Error(w, reply.Refuse(http.StatusMethodNotAllowed, "this route takes %s", allowed))
 	} else if err := serve(w, r); err != nil {
-		writeError(w, err)
+		reply.Error(w, err)
 	}
 }
 
@@ -55,21 +54,21 @@ func (b *Book) list(w http.ResponseWriter, _ *http.Request) error {
 func (b *Book) servePut(w http.ResponseWriter, r *http.Request) error {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
-		return refuse(http.StatusBadRequest, "the body must arrive whole, and be at most %d KiB", maxBodyBytes>>10)
+		return reply.Refuse(http.StatusBadRequest, "the body must arrive whole, and be at most %d KiB", maxBodyBytes>>10)
 	}
 	var object map[string]any
 	if json.Unmarshal(body, &object) != nil || object == nil {
-		return refuse(http.StatusBadRequest, `the body must be a JSON object, such as {"polygon": [[0, 0.5], [1, 0.5], [0.5, 1]]}`)
+		return reply.Refuse(http.StatusBadRequest, `the body must be a JSON object, such as {"polygon": [[0, 0.5], [1, 0.5], [0.5, 1]]}`)
 	}
 	for _, key := range []string{"camera", "name"} {
 		if given := object[key]; given != nil && given != r.PathValue(key) {
-			return refuse(http.StatusBadRequest, "%s: it is not the one in the path", key)
+			return reply.Refuse(http.StatusBadRequest, "%s: it is not the one in the path", key)
 		}
 		object[key] = r.PathValue(key)
 	}
 	zone, err := zoneOf(object)
 	if err != nil {
-		return refusal{err, http.StatusBadRequest}
+		return reply.Refuse(http.StatusBadRequest, "%w", err)
 	}
 	if err := b.put(r.PathValue("camera"), zone); err != nil {
 		return err
@@ -117,20 +116,4 @@ func (b *Book) asTOML() ([]byte, error) {
 		}
 	}
 	return text.Bytes(), b.unread
-}
-
-// refusal is an error that is the caller's to mend.
-type refusal struct {
-	error
-	status int
-}
-
-func refuse(status int, format string, arguments ...any) error {
-	return refusal{fmt.Errorf(format, arguments...), status}
-}
-
-func writeError(w http.ResponseWriter, err error) {
-	refused := refusal{err, http.StatusServiceUnavailable}
-	errors.As(err, &refused)
-	reply.JSON(w, refused.status, map[string]string{"error": err.Error()})
 }

@@ -88,11 +88,9 @@ func TestAFailureNamesItsCauseAndNoSecret(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	closed := httptest.NewServer(nil)
-	closed.Close()
 	for address, cause := range map[string]string{
 		server.URL + "/307": "redirects are not followed", server.URL + "/401": "401 Unauthorized", server.URL + "/500": "500",
-		server.URL + "/echo": "without an HTTP answer", closed.URL: "connection refused", "no scheme": "URL is wrong",
+		server.URL + "/echo": "without an HTTP answer", "http://" + testkit.FreeAddress(t): "connection refused", "no scheme": "URL is wrong",
 	} {
 		err := Webhook{Name: "erp", URL: address + "/hush?token=hush", Secret: "hush"}.Deliver(t.Context(), message())
 		if testkit.ErrorWith(t, err, cause); strings.Contains(fmt.Sprint(err), "hush") {

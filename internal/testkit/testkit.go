@@ -3,7 +3,6 @@ package testkit
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,21 +78,24 @@ func Clip(t testing.TB, name, arguments string) string {
 	return path
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // Eventually waits for something that a real process or socket brings about.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	Within(t, Patience, what, happened)
+}
+
+// Within is Eventually for what can take longer than Patience, such as a large download.
+func Within(t testing.TB, limit time.Duration, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); ; {
+		looked := time.Now()
+		if happened() {
+			return
+		} else if looked.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// A look takes CPU from what is awaited, so costly ones are made less often.
+		time.Sleep(min(10*time.Millisecond+8*time.Since(looked), 150*time.Millisecond))
 	}
 }
 

@@ -29,7 +29,7 @@ func newServer(t *testing.T) *server {
 		rtsp: testkit.FreeAddress(t), rtsps: testkit.FreeAddress(t), rtmp: testkit.FreeAddress(t), hls: testkit.FreeAddress(t), srt: testkit.FreeAddress(t),
 		certificate: testkit.NewCertificate(t),
 	}
-	rtp := testkit.Must(net.ResolveTCPAddr("tcp", testkit.FreeAddress(t))).Port &^ 3
+	rtp := testkit.Must(net.ResolveTCPAddr("tcp", testkit.FreeAddress(t))).Port
 	s.file = testkit.File(t, "mediamtx.yml", fmt.Sprintf(`
 rtspAddress: %s
 rtspsAddress: %s

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -108,9 +107,6 @@ func (b browser) await(t testing.TB, camera, expression string) {
 	}()
 	testkit.Eventually(t, camera+": "+expression, func() bool {
 		last = evaluate[string](t, b, tile+"return ("+expression+") ? 'holds' : [state, by, text].join()")
-		if last != "holds" {
-			time.Sleep(60 * time.Millisecond) // each look takes time from the video
-		}
 		return last == "holds"
 	})
 }

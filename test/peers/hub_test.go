@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"hivis/internal/payload"
 	"hivis/internal/testkit"
@@ -37,7 +38,7 @@ func TestDemoFallsBackToDETRFromTheHub(t *testing.T) {
 		return strings.Contains(demo.Output(), "yolox-s cannot be had") && strings.Contains(demo.Output(), "403")
 	})
 	allow()
-	testkit.Eventually(t, "DETR to load", func() bool { return strings.Contains(demo.Output(), "detector runs on") })
+	testkit.Within(t, 10*time.Minute, "DETR to download and load", func() bool { return strings.Contains(demo.Output(), "detector runs on") })
 	awaitPeople(t, page)
 	var system payload.System
 	if fetchJSON("http://"+page+"/api/v1/system", &system); len(system.Models) == 0 || system.Models[0].Format != "detr" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
@@ -47,7 +48,7 @@ type Camera struct {
 
 // Start runs a camera until the test ends.
 func Start(t testing.TB, clip *Clip, script Script) *Camera {
-	c := &Camera{Address: "127.0.0.1:0", t: t, script: script}
+	c := &Camera{Address: testkit.FreeAddress(t), t: t, script: script}
 	c.Play(clip)
 	c.PowerOn()
 	return c
@@ -70,14 +71,16 @@ func (c *Camera) PowerOff() { c.stop() }
 // PowerOn listens again, on the same port.
 func (c *Camera) PowerOn() {
 	listener := testkit.Must(net.Listen("tcp", c.Address))
-	c.Address = listener.Addr().String()
+	raw := testkit.Must(listener.(*net.TCPListener).SyscallConn())
 	if c.script.TLS != nil {
 		listener = tls.NewListener(listener, c.script.TLS)
 	}
 	c.stop = testkit.Go(c.t, func(ctx context.Context) error {
 		var sessions sync.WaitGroup
 		defer sessions.Wait()
-		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		defer listener.Close()
+		// Closing alone would leave it listening in a child that another test has forked, until that child's exec.
+		context.AfterFunc(ctx, func() { _ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) })
 		for {
 			socket, _ := listener.Accept()
 			if socket == nil {

@@ -3,6 +3,7 @@ package access
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -46,7 +47,7 @@ func (b browser) run(script string) (string, error) {
 func (b browser) await(text string) {
 	b.t.Helper()
 	testkit.Eventually(b.t, text, func() bool {
-		shown, _ := b.run("return document.body.innerText") // it fails between two pages
+		shown, _ := b.run(`return document.readyState === "complete" ? document.body.innerText : ""`) // it fails between two pages
 		return strings.Contains(shown, text)
 	})
 }
@@ -62,6 +63,7 @@ func (b browser) look(name string) {
 		testkit.Must(chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look}},
 		}))
+		testkit.Eventually(b.t, "the new width", func() bool { return testkit.Must(b.run("return String(innerWidth)")) == fmt.Sprint(width) })
 		got := testkit.Must(b.run(`return [getComputedStyle(document.body).display, document.images[0].naturalWidth > 0,
 			document.documentElement.scrollWidth <= innerWidth].join()`))
 		if got != "grid,true,true" {

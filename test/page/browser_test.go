@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
@@ -20,10 +19,7 @@ import (
 	"hivis/internal/testkit/testbrowser"
 )
 
-const (
-	password  = "correct horse"
-	lookEvery = 60 * time.Millisecond // each look lays the page out, and so takes time from it
-)
+const password = "correct horse"
 
 type browser struct {
 	*testing.T
@@ -69,9 +65,15 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (b browser) desktop() { b.do(chromedp.EmulateViewport(1280, 900)) }
+func (b browser) desktop() {
+	b.do(chromedp.EmulateViewport(1280, 900))
+	b.await("innerWidth === 1280")
+}
 
-func (b browser) phone() { b.do(chromedp.EmulateViewport(320, 640, chromedp.EmulateTouch)) }
+func (b browser) phone() {
+	b.do(chromedp.EmulateViewport(320, 640, chromedp.EmulateTouch))
+	b.await("innerWidth === 320")
+}
 
 // evaluate runs the body of an async function, in which $ and $$ find what can be seen, and text is all that is written.
 func evaluate[T any](b browser, body string) (T, error) {
@@ -92,9 +94,6 @@ func (b browser) await(expression string) {
 	}()
 	testkit.Eventually(b, expression, func() bool {
 		held, _ = evaluate[bool](b, "return Boolean("+expression+")")
-		if !held {
-			time.Sleep(lookEvery)
-		}
 		return held
 	})
 }
@@ -118,14 +117,18 @@ func (b browser) visit(hash string) {
 	b.await(fmt.Sprintf(`location.hash === %[1]q || await new Promise((done) => { addEventListener("hashchange", done); location.hash = %[1]q; })`, hash))
 }
 
-// pointIn is where on the screen a place in an element is, given as fractions of its size.
+// pointIn is where on the screen a place in an element is, given as fractions of its size. It waits until the element
+// keeps still, with no toast or dialog over that place.
 func (b browser) pointIn(element string, x, y float64) (left, top float64) {
 	b.Helper()
-	b.await(element)
-	point := testkit.Must(evaluate[[2]float64](b, fmt.Sprintf(`const element = %s;
+	b.await(fmt.Sprintf(`await (async (element) => {
+		const place = () => { const box = element.getBoundingClientRect(); return [box.x + box.width * %v, box.y + box.height * %v]; };
 		element.scrollIntoView({block: "center"});
-		const box = element.getBoundingClientRect();
-		return [box.x + box.width * %v, box.y + box.height * %v];`, element, x, y)))
+		window.point = place();
+		await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+		return String(place()) === String(point) && element.contains(document.elementFromPoint(...point));
+	})(%s)`, x, y, element))
+	point := testkit.Must(evaluate[[2]float64](b, "return point"))
 	return point[0], point[1]
 }
 
@@ -133,14 +136,9 @@ func control(text string) string {
 	return fmt.Sprintf(`$$("a, button, label").findLast((e) => e.textContent.startsWith(%q))`, text)
 }
 
-// click presses the last link, button or label that starts with a text, once no toast or dialog lies over it.
+// click presses the last link, button or label that starts with a text.
 func (b browser) click(text string) {
 	b.Helper()
-	b.await(`((element) => {
-		element.scrollIntoView({block: "center"});
-		const {x, y, width, height} = element.getBoundingClientRect();
-		return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-	})(` + control(text) + ")")
 	b.do(chromedp.MouseClickXY(b.pointIn(control(text), 0.5, 0.5)))
 }
 

@@ -112,7 +112,7 @@ func TestAShiftInTheControlRoom(t *testing.T) {
 	b.step("download the report", func(b browser) {
 		b.visit("#/reports")
 		b.see("besides 1 false alert", "yard · crossing", "The records begin on")
-		b.expect(`$$(".hour.missed").length <= 1`, "true") // the hour may have turned while the daemon started
+		b.expect(`$$(".hour.missed").length <= 2`, "true") // the first figures may not be in yet, and the hour may have turned
 		rows := testkit.Must(csv.NewReader(bytes.NewReader(b.download("Download CSV", "hivis-*.csv"))).ReadAll())
 		zone, marked := slices.Index(rows[0], "zone"), slices.Index(rows[0], "false_alerts")
 		if !slices.ContainsFunc(rows, func(row []string) bool { return row[zone] == "crossing" && row[marked] == "1" }) {

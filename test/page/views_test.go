@@ -112,7 +112,8 @@ func TestTheViews(t *testing.T) {
 		} {
 			b.visit(hash)
 			b.see(text, "Analysis has stopped: detector")
-			b.expect(`[location.hash, document.documentElement.scrollWidth <= innerWidth, !window.injected]`, hash+",true,true")
+			b.await(`document.documentElement.scrollWidth <= innerWidth`) // charts follow a new width a frame later
+			b.expect(`[location.hash, !window.injected]`, hash+",true")
 		}
 		b.desktop()
 	})

@@ -84,11 +84,8 @@ func TestThreeNodesShareABrokerAndATriton(t *testing.T) {
 			}
 		}
 	}
-	if items, runs := models.work(t, "detector"); items < frames {
-		t.Errorf("Triton has served %d pictures, and %d were published", items, frames)
-	} else {
-		t.Logf("Triton ran %d pictures in %d batches", items, runs)
-	}
+	items, runs := models.awaitWork(t, "detector", frames)
+	t.Logf("Triton ran %d pictures in %d batches", items, runs)
 
 	devices := slices.DeleteFunc(office.Topics(), func(topic string) bool { return !strings.HasPrefix(topic, "hivis/ha/") })
 	for _, topic := range devices {

@@ -148,7 +148,7 @@ func TestTritonServesTheExport(t *testing.T) {
 	t.Run("a batch over 64 MiB is split", func(t *testing.T) {
 		before, _ := s.work(t, "detector")
 		output := testkit.Must(runBlank(t, s.modelURL("detector"), 32))
-		if after, _ := s.work(t, "detector"); after-before != 32 || !slices.Equal(output.Shape, []int64{32, 3549, 85}) {
+		if after, _ := s.awaitWork(t, "detector", before+32); after-before != 32 || !slices.Equal(output.Shape, []int64{32, 3549, 85}) {
 			t.Errorf("the server counts %d pictures, and the output's shape is %v", after-before, output.Shape)
 		}
 	})
@@ -186,7 +186,7 @@ func TestTritonMergesRequests(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	if items, runs := s.work(t, "classifier"); items != 4 || runs != 1 {
+	if items, runs := s.awaitWork(t, "classifier", 4); items != 4 || runs != 1 {
 		t.Errorf("the server ran %d items in %d batches, want 4 in 1", items, runs)
 	}
 }

@@ -3,6 +3,7 @@
 package peers
 
 import (
+	"fmt"
 	"syscall"
 	"testing"
 
@@ -31,6 +32,16 @@ func (s *tritonServer) kill(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.process.Wait(t)
+}
+
+// awaitWork waits until a model has served at least so many items. Triton counts them only after it has answered.
+func (s *tritonServer) awaitWork(t *testing.T, model string, least int) (items, runs int) {
+	t.Helper()
+	testkit.Eventually(t, fmt.Sprint("Triton to count ", least, " items"), func() bool {
+		items, runs = s.work(t, model)
+		return items >= least && runs > 0
+	})
+	return items, runs
 }
 
 // work returns how many items a model has served, and in how many runs.

@@ -5,32 +5,15 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 
 	mochi "github.com/mochi-mqtt/server/v2"
 	"github.com/mochi-mqtt/server/v2/hooks/auth"
-	"github.com/mochi-mqtt/server/v2/listeners"
+
+	"hivis/internal/backoff"
 )
-
-// watchedListener outlasts a shortage of descriptors, and reports any other failure. After a failed Accept, mochi stops
-// accepting and tells nobody.
-type watchedListener struct {
-	net.Listener
-	failed chan error
-}
-
-func (l watchedListener) Accept() (net.Conn, error) {
-	connection, err := l.Listener.Accept()
-	for errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		time.Sleep(100 * time.Millisecond)
-		connection, err = l.Listener.Accept()
-	}
-	if err != nil {
-		l.failed <- err
-	}
-	return connection, err
-}
 
 // ServeBroker is a broker on the listener until the context ends. It has no logins, so keep the listener on loopback.
 func ServeBroker(ctx context.Context, listener net.Listener) error {
@@ -42,22 +25,36 @@ func ServeBroker(ctx context.Context, listener net.Listener) error {
 	limits.MaximumSessionExpiryInterval = 3600
 	limits.MaximumMessageExpiryInterval = 0 // by default, retained state would vanish after a day
 	server := mochi.New(&mochi.Options{Capabilities: limits, Logger: slog.New(slog.DiscardHandler)})
-	watched := watchedListener{listener, make(chan error, 1)}
-	err := errors.Join(server.AddHook(new(auth.AllowHook), nil), server.AddListener(listeners.NewNet("mqtt", watched)))
-	if err == nil {
-		err = server.Serve()
+	defer listener.Close()
+	if err := errors.Join(server.AddHook(new(auth.AllowHook), nil), server.Serve()); err != nil {
+		return errors.Join(err, server.Close())
 	}
-	if err == nil {
-		select {
-		case <-ctx.Done():
-		case err = <-watched.failed:
+	return errors.Join(serveClients(ctx, listener, server), server.Close())
+}
+
+// serveClients returns once every client has gone. It stands in for mochi's listeners, which stop accepting at the first
+// error and tell nobody. At a stop they wait for ever for a client that has sent nothing, can deadlock with one that is
+// leaving, and say goodbye with a packet that MQTT 3 forbids a broker, on which clients give up reconnecting.
+func serveClients(ctx context.Context, listener net.Listener, server *mochi.Server) error {
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		connection, err := listener.Accept()
+		switch {
+		case err == nil:
+			clients.Go(func() {
+				defer context.AfterFunc(ctx, func() { _ = connection.Close() })()
+				_ = server.EstablishConnection("mqtt", connection) // it says why the client left
+			})
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+			backoff.Sleep(ctx, 100*time.Millisecond)
+		default:
+			return err
 		}
 	}
-	// mochi would say goodbye with a packet that MQTT 3 forbids a broker, and on which clients give up reconnecting.
-	for _, client := range server.Clients.GetAll() {
-		if client.Properties.ProtocolVersion < 5 {
-			client.Stop(nil)
-		}
-	}
-	return errors.Join(err, server.Close())
 }

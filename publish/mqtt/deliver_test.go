@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"testing"
+	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
 
@@ -84,5 +85,18 @@ func TestTheEmbeddedBrokerHangsUpOnOldClientsWithoutAWord(t *testing.T) {
 	stop()
 	if rest, _ := io.ReadAll(client); len(rest) > 0 {
 		t.Errorf("the broker sent %x", rest)
+	}
+}
+
+func TestTheEmbeddedBrokerStopsWithAClientThatHasSentNothing(t *testing.T) {
+	address := testkit.FreeAddress(t)
+	stop := embedded(t, address)
+	silent := testkit.Must(net.Dial("tcp", address))
+	defer silent.Close()
+	testbroker.Subscribe(t, "tcp://"+address) // clients are accepted in turn, so the silent one has been
+	go stop()
+	_ = silent.SetReadDeadline(time.Now().Add(testkit.Patience))
+	if _, err := io.ReadAll(silent); err != nil {
+		t.Errorf("the broker did not hang up: %v", err)
 	}
 }

@@ -39,7 +39,7 @@ func FuzzPionReadsBackWhatWePacketize(f *testing.F) {
 
 func TestPacketizingAllocatesNothing(t *testing.T) {
 	cut, picture := newPacketizer(vision.H264), noise(1, 50_000, true).Data
-	if allocations := testing.AllocsPerRun(10, func() { cut(picture, func([]byte, bool) {}) }); allocations > 0 {
+	if allocations := testing.AllocsPerRun(1000, func() { cut(picture, func([]byte, bool) {}) }); allocations > 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 // HIVIS_CRASH_ROUNDS=50 is the full run.
 func TestEveryStoredIncidentArrivesWhateverIsKilled(t *testing.T) {
+	t.Parallel()
 	rounds := testkit.Must(strconv.Atoi(cmp.Or(os.Getenv("HIVIS_CRASH_ROUNDS"), "6")))
 	random := rand.New(rand.NewPCG(6, 0))
 	address, data := testkit.FreeAddress(t), t.TempDir()
@@ -42,6 +43,7 @@ func TestEveryStoredIncidentArrivesWhateverIsKilled(t *testing.T) {
 			broker = testbroker.Mosquitto(t, address, "")
 		}
 	}
+	testkit.Eventually(t, "an incident for each round", func() bool { return len(daemon.incidents(t, "")) >= rounds })
 	daemon.Stop(t, syscall.SIGKILL)
 	daemon = startDaemonIn(t, data, nil, "[mqtt]\nbroker = 'tcp://"+witness.address+"'\n") // with no camera, so that the outbox empties
 

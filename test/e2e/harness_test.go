@@ -1,4 +1,5 @@
 // Package e2e runs the built binary against real cameras, a real broker and a real browser, all on loopback.
+// Tests that mostly wait run in parallel. Those that follow moving people in real time have the machine to themselves.
 package e2e
 
 import (

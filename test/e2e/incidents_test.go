@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
 
@@ -69,7 +70,8 @@ func (h *hivis) awaitEvidence(t *testing.T, id, name string) (content string) {
 }
 
 func TestIncidentsFromCameraToEvidence(t *testing.T) {
-	clip := testcam.Encode(t, "-t 12 -i "+testkit.Footage(t)+testcam.H264)
+	t.Parallel()
+	clip := stillPeople(t) // so that there is an incident to end whenever a camera is lost or disarmed
 	yard := testcam.Start(t, clip, testcam.Script{})
 	hooked := make(chan string, 1000)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -200,18 +202,25 @@ trial = true
 		if again.cameras(t)["private"].Armed || len(again.incidents(t, "open=true")) > 0 {
 			t.Error("it is armed again, or the stop left an incident open")
 		}
-		report := testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "report", "-c", again.file, "--by", "total", "--zone", "road", "--format", "json").Output())
+		from := time.Now().AddDate(0, 0, -2).Format(time.DateOnly) // by default it is the start of a month that may just have begun
+		report := testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "report", "-c", again.file, "--from", from, "--by", "total", "--zone", "road", "--format", "json").Output())
 		if rows := decode[struct{ Items []map[string]any }](t, string(report)).Items; len(rows) != 1 || rows[0]["no_vest_seconds"].(float64) < 1 {
 			t.Errorf("%s", report)
 		}
 	})
 }
 
+// offline is a command that has no clock to keep up with, and so takes only the CPU that the daemons beside it leave.
+func offline(t *testing.T, arguments ...string) *exec.Cmd {
+	return exec.CommandContext(t.Context(), "nice", append([]string{"-n", "19", testkit.Built(t, "bin/hivis")}, arguments...)...)
+}
+
 func TestRecordedFootageIsReplayedThroughTheRules(t *testing.T) {
+	t.Parallel()
 	replay := func(video, zone string) (started int) {
 		file := writeConfig(t, t.TempDir(), "127.0.0.1:0", cameraTable("yard", "rtsp://127.0.0.1:1/")+zone)
 		open := map[string]bool{}
-		for line := range strings.Lines(string(testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "analyze", "-c", file, "--incidents", "--start", "2026-01-05T08:00:00Z", video).Output()))) {
+		for line := range strings.Lines(string(testkit.Must(offline(t, "analyze", "-c", file, "--incidents", "--start", "2026-01-05T08:00:00Z", video).Output()))) {
 			a := decode[alert](t, line)
 			open[a.ID] = a.Event == "started"
 		}
@@ -239,7 +248,8 @@ func TestRecordedFootageIsReplayedThroughTheRules(t *testing.T) {
 }
 
 func TestTheClassifierMeetsItsAccuracy(t *testing.T) {
-	scores := testkit.Must(exec.Command(testkit.Built(t, "bin/hivis"), "eval", "vests", testkit.Shared(t, "data/vests/labels.csv")).Output())
+	t.Parallel()
+	scores := testkit.Must(offline(t, "eval", "vests", testkit.Shared(t, "data/vests/labels.csv")).Output())
 	line := regexp.MustCompile(`(?m)^test +any +\d+ +([\d.]+)% ± [\d.]+ +([\d.]+)% +([\d.]+)%`).FindSubmatch(scores)
 	var balanced, judged, right float64
 	if _, err := fmt.Sscan(string(bytes.Join(line[1:], []byte(" "))), &balanced, &judged, &right); err != nil || balanced < 93 || judged < 85 || right < 95 {

@@ -60,10 +60,8 @@ func TestFourCamerasToMQTTAndTheBrowser(t *testing.T) {
 	})
 
 	t.Run("batches form", func(t *testing.T) {
-		for _, model := range daemon.system(t).Models {
-			if !slices.ContainsFunc(model.Batches[2:], func(count uint64) bool { return count > 0 }) {
-				t.Errorf("the %s ran no batch larger than one: %v", model.Name, model.Batches)
-			}
+		for i, model := range daemon.system(t).Models {
+			testkit.Eventually(t, "the "+model.Name+" to run a batch larger than one", func() bool { return slices.Max(daemon.system(t).Models[i].Batches[2:]) > 0 })
 		}
 		if _, metrics := daemon.request(t, "GET", "/metrics", nil); !strings.Contains(metrics, `hivis_camera_online{camera="yard"} 1`) {
 			t.Errorf("metrics:\n%s", metrics)
@@ -92,9 +90,11 @@ func TestFourCamerasToMQTTAndTheBrowser(t *testing.T) {
 		page.awaitTile(t, "aisle", playing+` && !painted() && tile.textContent.includes("B-frames")`)
 		page.awaitTile(t, "hevc", playing+` && !painted() && tile.textContent.includes("the source is H.265")`)
 		page.screenshot(t, "wall")
-		if all := daemon.cameras(t); all["yard"].Encodes != 0 || all["hevc"].Encodes != 1 || all["yard"].Viewers != 1 {
-			t.Errorf("only what browsers cannot play should be encoded: %+v", all)
-		}
+		// A player that falls behind starts a new session, so the counts are not right at every moment.
+		testkit.Eventually(t, "only what browsers cannot play to be encoded", func() bool {
+			all := daemon.cameras(t)
+			return all["yard"].Encodes == 0 && all["hevc"].Encodes == 1 && all["yard"].Viewers == 1
+		})
 	})
 
 	t.Run("results carry the timestamps of the frames on screen", func(t *testing.T) {

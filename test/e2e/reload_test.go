@@ -63,6 +63,7 @@ func stillPeople(t *testing.T) *testcam.Clip {
 }
 
 func TestReload(t *testing.T) {
+	t.Parallel()
 	clip := stillPeople(t)
 	var lockedOut atomic.Bool
 	lockedOut.Store(true)
@@ -195,6 +196,7 @@ cooldown = '10s'
 }
 
 func TestZonesFromThePage(t *testing.T) {
+	t.Parallel()
 	yard, data := testcam.Start(t, stillPeople(t), testcam.Script{}), t.TempDir()
 	tables := "[mqtt]\nlisten = '" + testkit.FreeAddress(t) + "'\n" + cameraTable("yard", yard.URL()) + "fps = 2\ndwell = '1h'\n"
 	daemon := startDaemonIn(t, data, nil, tables)

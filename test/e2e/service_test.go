@@ -60,6 +60,7 @@ func (m *manager) await(t *testing.T, pattern string) {
 }
 
 func TestASignalWhileTheModelsLoadIsAReload(t *testing.T) {
+	t.Parallel()
 	systemd, address := newManager(t), testkit.FreeAddress(t)
 	file := testkit.File(t, "hivis.toml", fmt.Sprintf("data_dir = %q\n[http]\nlisten = %q\n[mqtt]\nlisten = %q\n[detector]\nmodel = 'http://%s/v2/models/people'\n#more",
 		t.TempDir(), address, testkit.FreeAddress(t), testkit.FreeAddress(t)))
@@ -74,6 +75,7 @@ func TestASignalWhileTheModelsLoadIsAReload(t *testing.T) {
 }
 
 func TestTheServiceWaitsForADownloadThatFailsAndATerminalIsToldAtOnce(t *testing.T) {
+	t.Parallel()
 	var tries atomic.Int64
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		tries.Add(1)
@@ -103,6 +105,7 @@ func TestTheServiceWaitsForADownloadThatFailsAndATerminalIsToldAtOnce(t *testing
 }
 
 func TestUnderSystemdWithTheBrokerDown(t *testing.T) {
+	t.Parallel()
 	systemd := newManager(t)
 	credentials := filepath.Dir(testkit.File(t, "gate-password", "hunter2\n"))
 	broker := testkit.FreeAddress(t)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestACameraSleepsUntilSomeoneComes(t *testing.T) {
+	t.Parallel()
 	// Both are stills, so that it is the detector that keeps the camera awake, and no movement.
 	still := func(crop string) *testcam.Clip {
 		return testcam.Encode(t, "-i "+testkit.Footage(t)+" -vf trim=end_frame=1,loop=19:1,crop="+crop+testcam.H264)

@@ -3,10 +3,13 @@
 PREFIX ?= /usr/local
 DURATION ?= 45m
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_TEST := go test -race -parallel 8 -timeout 30m $(TESTFLAGS)
+# make lint vets the code.
+GO_TEST := go test -race -vet=off -parallel 8 -timeout 30m $(TESTFLAGS)
 
 export ORT_LIBRARY ORT_BUILD
 export ORT_DISABLE_TELEMETRY := 1
+# By default each package's tests sleep for a second before they exit.
+export GORACE ?= atexit_sleep_ms=0
 
 .PHONY: run build setup gpu-libs test test-setup test-peers test-gpu test-arm64 soak bench lint install uninstall deb arm64 clean
 .NOTPARALLEL:

@@ -11,7 +11,7 @@ import (
 	"hivis/internal/testkit"
 )
 
-// A million incidents in January 2026, and figures for each of its hours, from 16 cameras with three zones each.
+// A million incidents in January 2026, and figures for each quarter of its hours, from 16 cameras with three zones each.
 const million = `
 PRAGMA cache_size = -500000;
 BEGIN;

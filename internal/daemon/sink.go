@@ -47,8 +47,8 @@ func (d *daemon) Snapshot(camera string, jpeg []byte) {
 }
 
 // SaveEvidence goes to the store.
-func (d *daemon) SaveEvidence(id string, kind incident.Evidence, data []byte) error {
-	return d.store.SaveEvidence(id, kind, data)
+func (d *daemon) SaveEvidence(id string, kind incident.Evidence, parts ...[]byte) error {
+	return d.store.SaveEvidence(id, kind, parts...)
 }
 
 func onOff(on bool) []byte {

@@ -103,7 +103,10 @@ func (c *clips) addFromCamera(packet vision.Packet) {
 	if c.source.add(packet, c.quarters, false) {
 		c.lastPacket = time.Now()
 		c.trim()
-		c.bell.ring()
+		// A clip that is being copied can wait for a keyframe, where formats change, to be looked at again.
+		if packet.Key || c.source.format.mistimed || c.encoding() {
+			c.bell.ring()
+		}
 	}
 }
 
@@ -162,7 +165,7 @@ func (c *clips) run(stop <-chan struct{}) {
 		due, entries, wake := c.takeDue(stopped)
 		switch {
 		case due != nil && len(entries) == 0:
-			c.outlet.save(due.id, incident.Clip, nil, cmp.Or(coder.err, errors.New("the camera gave no video")))
+			c.outlet.save(due.id, incident.Clip, cmp.Or(coder.err, errors.New("the camera gave no video")))
 		case due != nil:
 			unsaved.save(due.id, writeMP4(entries, c.options.MaxClip))
 		case unsaved.due():
@@ -232,11 +235,15 @@ func (c *clips) unencoded() (e entry, found bool) {
 	return entry{}, false
 }
 
+func (c *clips) encoding() bool {
+	return slices.ContainsFunc(c.open, func(o *clip) bool { return o.encode })
+}
+
 // encodeNext encodes one entry, if a clip wants that.
 func (c *clips) encodeNext(coder *transcoder) (worked bool) {
 	c.mu.Lock()
 	e, found := c.unencoded()
-	wanted := slices.ContainsFunc(c.open, func(o *clip) bool { return o.encode })
+	wanted := c.encoding()
 	skipped := c.next < c.source.dropped
 	from := c.horizon()
 	for _, o := range c.open {

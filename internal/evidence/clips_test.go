@@ -324,7 +324,7 @@ func TestAGroupTooLargeToKeepFallsBackToFrames(t *testing.T) {
 func TestAStuckDiskHoldsUpNobody(t *testing.T) {
 	packets := testcam.Encode(t, testcam.Pattern("160x120")+testcam.H264).Packets
 	var disk chan struct{}
-	r := record(t, Options{Save: func(string, incident.Evidence, []byte) error { <-disk; return nil }}, func(r *rig) {
+	r := record(t, Options{Save: func(string, incident.Evidence, ...[]byte) error { <-disk; return nil }}, func(r *rig) {
 		disk = make(chan struct{})
 		frame := flatFrame(16, 16, 99, 128, 128)
 		for i := range maxIncidents + 10 {
@@ -368,8 +368,8 @@ func TestAClipThatCannotBeSavedIsTriedAgain(t *testing.T) {
 }
 
 func TestUnsavedClipsKeepWithinTheirMemory(t *testing.T) {
-	r := retries{outlet: &outlet{store: func(string, incident.Evidence, []byte) error { return errors.New("the disk is full") }}}
-	file := make([]byte, maxRetryBytes/4)
+	r := retries{outlet: &outlet{store: func(string, incident.Evidence, ...[]byte) error { return errors.New("the disk is full") }}}
+	file := [][]byte{make([]byte, maxRetryBytes/4)}
 	for i := range 9 {
 		r.save(fmt.Sprint(i), file)
 	}

@@ -63,10 +63,10 @@ func (r *rig) locked(do func()) {
 	do()
 }
 
-func (r *rig) save(id string, kind incident.Evidence, data []byte) (err error) {
+func (r *rig) save(id string, kind incident.Evidence, parts ...[]byte) (err error) {
 	r.locked(func() {
 		if err = r.saveErr; err == nil {
-			r.files[id+"/"+string(kind)] = append(r.files[id+"/"+string(kind)], data)
+			r.files[id+"/"+string(kind)] = append(r.files[id+"/"+string(kind)], slices.Concat(parts...))
 		}
 	})
 	return err

@@ -17,8 +17,8 @@ const (
 )
 
 // writeMP4 makes a file with its index at the front, from entries of one format that start at a keyframe. If they last
-// longer than the limit, players are told to pass over their start.
-func writeMP4(entries []entry, limit time.Duration) []byte {
+// longer than the limit, players are told to pass over their start. The file is in parts, which share the entries' memory.
+func writeMP4(entries []entry, limit time.Duration) [][]byte {
 	f := entries[0].format
 	sets := f.sets.with(f.codec, entries[0].Data)
 	if !sets.fitHeader(f.codec) {
@@ -47,10 +47,10 @@ func writeMP4(entries []entry, limit time.Duration) []byte {
 		brands := box("ftyp", []byte("isom"), words(0x200), []byte("isomiso2mp41"))
 		return slices.Concat(brands, movie(f, times, min(times.length, toTicks(limit)), table), words(uint32(8+total)), []byte("mdat"))
 	}
-	file := slices.Grow(header(len(header(0))), total)
+	file := [][]byte{header(len(header(0)))}
 	for _, units := range samples {
 		for _, unit := range units {
-			file = append(binary.BigEndian.AppendUint32(file, uint32(len(unit))), unit...)
+			file = append(file, words(uint32(len(unit))), unit)
 		}
 	}
 	return file

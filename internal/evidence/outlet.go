@@ -9,7 +9,7 @@ import (
 
 // outlet is where files and faults leave the recorder.
 type outlet struct {
-	store   func(id string, kind incident.Evidence, data []byte) error
+	store   func(id string, kind incident.Evidence, parts ...[]byte) error
 	onFault func(error)
 
 	mu     sync.Mutex
@@ -17,10 +17,10 @@ type outlet struct {
 }
 
 // save stores what was made, or reports why it could not be made or stored.
-func (o *outlet) save(id string, kind incident.Evidence, data []byte, err error) (saved bool) {
+func (o *outlet) save(id string, kind incident.Evidence, err error, parts ...[]byte) (saved bool) {
 	if err != nil {
 		err = fmt.Errorf("making %s: %w", kind, err)
-	} else if err = o.store(id, kind, data); err != nil {
+	} else if err = o.store(id, kind, parts...); err != nil {
 		err = fmt.Errorf("saving %s: %w", kind, err)
 	}
 	o.report(err)

@@ -42,8 +42,8 @@ type Options struct {
 	Lead      time.Duration
 	BlurHeads bool
 
-	// Save stores a file, replacing an earlier one of its kind. It may keep the data.
-	Save func(id string, kind incident.Evidence, data []byte) error
+	// Save stores a file, replacing an earlier one of its kind. It may keep the parts, but not change them.
+	Save func(id string, kind incident.Evidence, parts ...[]byte) error
 	// OnSnapshot gets each saved snapshot of an incident that is not on trial. It may be nil.
 	OnSnapshot func(jpeg []byte)
 	// OnFault is told why evidence was lost, and gets nil when some is saved again. It may be nil.

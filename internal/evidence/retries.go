@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hivis/internal/files"
 	"hivis/internal/incident"
 )
 
@@ -22,13 +23,13 @@ type retries struct {
 
 type unsavedClip struct {
 	id      string
-	file    []byte
+	file    [][]byte
 	expires time.Time
 }
 
 // save keeps a clip that fails, in the place of the oldest if there is no room.
-func (r *retries) save(id string, file []byte) {
-	if r.outlet.save(id, incident.Clip, file, nil) {
+func (r *retries) save(id string, file [][]byte) {
+	if r.outlet.save(id, incident.Clip, nil, file...) {
 		return
 	}
 	r.clips = append(r.clips, unsavedClip{id, file, time.Now().Add(retryFor)})
@@ -40,7 +41,7 @@ func (r *retries) save(id string, file []byte) {
 
 func (r *retries) bytes() (total int) {
 	for _, clip := range r.clips {
-		total += len(clip.file)
+		total += files.Size(clip.file)
 	}
 	return total
 }
@@ -50,7 +51,7 @@ func (r *retries) due() bool { return !r.next.IsZero() && !time.Now().Before(r.n
 // try reports no failure: each was reported once, and a clip that can never fit must not keep raising the fault.
 func (r *retries) try() {
 	r.clips = slices.DeleteFunc(r.clips, func(clip unsavedClip) bool {
-		if r.outlet.store(clip.id, incident.Clip, clip.file) != nil {
+		if r.outlet.store(clip.id, incident.Clip, clip.file...) != nil {
 			return !time.Now().Before(clip.expires)
 		}
 		r.outlet.report(nil)

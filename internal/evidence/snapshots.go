@@ -130,14 +130,14 @@ func (s *snapshots) run(stop <-chan struct{}) {
 
 // save puts the snapshot first, since alerts link to it.
 func (s *snapshots) save(sub *subject, files prints, err error) (saved bool) {
-	if !s.outlet.save(sub.ID, incident.Snapshot, files.snapshot, err) {
+	if !s.outlet.save(sub.ID, incident.Snapshot, err, files.snapshot) {
 		return false
 	}
 	if !sub.Trial && s.options.OnSnapshot != nil {
 		s.options.OnSnapshot(files.snapshot)
 	}
-	return (files.thumbnail == nil || s.outlet.save(sub.ID, incident.Thumbnail, files.thumbnail, nil)) &&
-		(files.crop == nil || s.outlet.save(sub.ID, incident.Crop, files.crop, nil))
+	return (files.thumbnail == nil || s.outlet.save(sub.ID, incident.Thumbnail, nil, files.thumbnail)) &&
+		(files.crop == nil || s.outlet.save(sub.ID, incident.Crop, nil, files.crop))
 }
 
 // takeDue returns the look that is to be saved now, or else when one will be. First snapshots go first.

@@ -2,6 +2,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,11 +15,11 @@ import (
 	"slices"
 )
 
-// Write replaces a file whole or not at all, creating its folder if need be. A link is followed, and a device or a
-// pipe such as /dev/stdout is written to, not replaced.
-func Write(path string, data []byte) error {
+// Write replaces a file with the parts, whole or not at all, creating its folder if need be. A link is followed, and a
+// device or a pipe such as /dev/stdout is written to, not replaced.
+func Write(path string, parts ...[]byte) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o644)
+		return os.WriteFile(path, slices.Concat(parts...), 0o644)
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -30,8 +31,11 @@ func Write(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(0o644), syncFile(file), file.Close()); err == nil {
+	buffered := bufio.NewWriterSize(file, min(Size(parts), 256<<10))
+	for _, part := range parts {
+		_, _ = buffered.Write(part) // Flush returns the first error
+	}
+	if err = errors.Join(buffered.Flush(), file.Chmod(0o644), syncFile(file), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -44,6 +48,14 @@ func Write(path string, data []byte) error {
 		_ = folder.Close()
 	}
 	return nil
+}
+
+// Size is the length of a file that is in parts.
+func Size(parts [][]byte) (size int) {
+	for _, part := range parts {
+		size += len(part)
+	}
+	return size
 }
 
 // syncFile is replaced by tests, since a sync leaves no trace.

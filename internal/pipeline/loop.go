@@ -30,7 +30,7 @@ type Sink interface {
 	Violation(camera string, open bool)
 	Tallies([]incident.Tally)
 	Snapshot(camera string, jpeg []byte)
-	SaveEvidence(id string, kind incident.Evidence, data []byte) error
+	SaveEvidence(id string, kind incident.Evidence, parts ...[]byte) error
 }
 
 // Shared is what all the cameras of a daemon have in common.

@@ -110,11 +110,11 @@ func (e *evidenceFolder) evict(bytes int64) bool {
 
 // SaveEvidence writes or replaces a file of an incident, which need not be stored yet. It makes room by removing the
 // oldest evidence.
-func (s *Store) SaveEvidence(id string, kind incident.Evidence, data []byte) error {
+func (s *Store) SaveEvidence(id string, kind incident.Evidence, parts ...[]byte) error {
 	e := &s.evidence
 	e.saving.Lock()
 	defer e.saving.Unlock()
-	key, size := evidenceKey{id, kind}, int64(len(data))
+	key, size := evidenceKey{id, kind}, int64(files.Size(parts))
 	file, scanned := e.find(key)
 	if !scanned {
 		return errors.New("data_dir cannot be written to")
@@ -140,9 +140,9 @@ func (s *Store) SaveEvidence(id string, kind incident.Evidence, data []byte) err
 		return err
 	}
 	path := filepath.Join(e.dir, file.name())
-	err := files.Write(path, data)
+	err := files.Write(path, parts...)
 	if isFull(err) && e.evict(size+evictionStep) { // a quota, which the free space does not show
-		err = files.Write(path, data)
+		err = files.Write(path, parts...)
 	}
 	if err == nil {
 		e.index(file, size)

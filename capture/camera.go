@@ -72,12 +72,17 @@ type Camera struct {
 	quarters int
 	retry    backoff.Backoff
 	packets  gop.Buffer
+	history  history
 	interval time.Duration
 
-	received         atomic.Uint64
-	maySleep, asleep atomic.Bool
-	hungSince        atomic.Pointer[time.Time] // nil unless the decoder does not stop
-	watchedUntil     atomic.Pointer[time.Time] // someone wants every picture
+	received, decoded atomic.Uint64
+	maySleep, asleep  atomic.Bool
+	hungSince         atomic.Pointer[time.Time] // nil unless the decoder does not stop
+	watchedUntil      atomic.Pointer[time.Time] // someone wants every picture
+
+	onRequest, sampling atomic.Bool
+	heldUntil           atomic.Pointer[time.Time] // the arrival of the newest packet that waits to be asked for
+	asked               chan struct{}
 
 	mu      sync.Mutex
 	status  Status
@@ -96,6 +101,7 @@ func New(options Options) (*Camera, error) {
 	}
 	c := &Camera{
 		source: source, quarters: vision.Quarters(options.Rotate), interval: options.Interval, changed: make(chan struct{}),
+		asked: make(chan struct{}, 1),
 		retry: backoff.Backoff{First: 250 * time.Millisecond, Longest: 2 * time.Second},
 	}
 	if !options.PacketsOnly {
@@ -145,7 +151,7 @@ func (c *Camera) Status() Status {
 	defer c.mu.Unlock()
 	status := c.status
 	status.Overflows += c.packets.Overflows()
-	status.Asleep, status.Received = c.asleep.Load(), c.received.Load()
+	status.Asleep, status.Received, status.Frames = c.asleep.Load(), c.received.Load(), c.decoded.Load()
 	return status
 }
 
@@ -167,27 +173,48 @@ func (c *Camera) Subscribe(ctx context.Context) (backlog []vision.Packet, live <
 // keyframes are further apart than KeyframeLimit, and while someone calls NextFrame.
 func (c *Camera) Sleep(allowed bool) { c.maySleep.Store(allowed) }
 
+// DecodeOnRequest has a software decoder wait for NextSample, and then catch up. Whatever lies between the last sample and
+// a keyframe is never decoded, but each sample takes a few pictures' decoding longer.
+func (c *Camera) DecodeOnRequest() { c.onRequest.Store(true) }
+
 func (c *Camera) demand(now time.Time) demand {
 	if until := c.watchedUntil.Load(); until != nil && now.Before(*until) {
 		return demand{}
 	}
-	return demand{asleep: c.maySleep.Load(), every: c.interval}
+	return demand{asleep: c.maySleep.Load(), every: c.interval, later: c.onRequest.Load() && !c.sampling.Load()}
 }
 
 // NextFrame is NextSample for those who show or record the video. For a while, every picture is decoded.
 func (c *Camera) NextFrame(ctx context.Context, frame *vision.Frame) error {
 	c.watchedUntil.Store(new(time.Now().Add(watchedFor)))
-	oldest := time.Time{}
 	if c.asleep.Load() {
-		oldest = time.Now().Add(-staleAfter)
+		return c.next(ctx, frame, time.Now().Add(-staleAfter))
 	}
-	return c.next(ctx, frame, oldest)
+	return c.next(ctx, frame, c.ask())
 }
 
 // NextSample fills the frame with the newest picture, first waiting for one that the frame does not hold yet.
 // While the camera is down it returns the cause at once.
 func (c *Camera) NextSample(ctx context.Context, frame *vision.Frame) error {
-	return c.next(ctx, frame, time.Time{})
+	c.sampling.Store(true)
+	defer c.sampling.Store(false)
+	if c.maySleep.Load() && c.asleep.Load() {
+		return c.next(ctx, frame, time.Time{})
+	}
+	return c.next(ctx, frame, c.ask())
+}
+
+// ask has the packets that are held decoded, and returns when the newest of them arrived.
+func (c *Camera) ask() time.Time {
+	until := c.heldUntil.Load()
+	if until == nil || until.IsZero() {
+		return time.Time{}
+	}
+	select {
+	case c.asked <- struct{}{}:
+	default:
+	}
+	return *until
 }
 
 func (c *Camera) next(ctx context.Context, frame *vision.Frame, oldest time.Time) error {

@@ -75,6 +75,7 @@ func (c *connection) packet(packet vision.Packet) {
 func (c *connection) picture(picture *av.Picture) {
 	c.watchdog.video(true)
 	c.camera.received.Add(1)
+	c.camera.decoded.Add(1)
 	now := time.Now()
 	picture.PTS = c.clock.place(now.Sub(c.started), now)
 	c.camera.update(func(s *Status) { s.Codec, s.Unplayable = "raw", "the source delivers raw pictures" })
@@ -95,7 +96,6 @@ func (c *connection) publish(picture *av.Picture, quarters int, arrived time.Tim
 	c.camera.update(func(s *Status) {
 		s.Online, s.Err = true, nil
 		s.Width, s.Height = uprightSize(picture, quarters)
-		s.Frames++
 		also(s)
 		c.camera.newest.take(picture, quarters, arrived)
 	})
@@ -108,6 +108,7 @@ func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) e
 	var shown time.Duration
 	gate := gate{decode: func(packet vision.Packet, from time.Duration) (time.Duration, error) {
 		err := decoder.decode(packet, func(picture *av.Picture) {
+			c.camera.decoded.Add(1)
 			if shown = picture.PTS; shown >= from {
 				c.publish(picture, packet.Stream.Quarters, packet.Arrived, describe)
 			}
@@ -115,20 +116,32 @@ func (c *connection) decode(ctx context.Context, packets <-chan vision.Packet) e
 		return shown, err
 	}}
 	defer c.camera.asleep.Store(false)
-	for packet := range packets {
-		if ctx.Err() != nil {
-			break
+	defer c.camera.heldUntil.Store(nil)
+	defer c.camera.history.forget()
+	for {
+		var err error
+		select {
+		case <-c.camera.asked:
+			err = gate.release()
+		case packet, open := <-packets:
+			if !open || ctx.Err() != nil {
+				return nil
+			}
+			if c.backlog.skips(packet) {
+				continue
+			}
+			c.camera.history.add(packet, c.camera.interval)
+			wanted := c.camera.demand(packet.Arrived)
+			wanted.later = wanted.later && decoder.chosen.name == Software // hardware gains nothing by it
+			var asleep bool
+			asleep, err = gate.pass(packet, wanted)
+			c.camera.asleep.Store(asleep)
 		}
-		if c.backlog.skips(packet) {
-			continue
-		}
-		asleep, err := gate.pass(packet, c.camera.demand(packet.Arrived))
 		if err != nil {
 			return err
 		}
-		c.camera.asleep.Store(asleep)
+		c.camera.heldUntil.Store(new(gate.heldUntil()))
 	}
-	return nil
 }
 
 func (c *connection) watch(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"hivis/vision"
@@ -19,10 +20,11 @@ const (
 type demand struct {
 	asleep bool          // only a picture now and then
 	every  time.Duration // between the pictures that are used; 0 if all are
+	later  bool          // none until one is asked for
 }
 
-// gate stands between the packets and the decoder, and decodes no more of them than the demand calls for. While the
-// camera sleeps it holds the packets since the last keyframe, so that it can catch up with the present at any moment.
+// gate stands between the packets and the decoder, and decodes no more of them than the demand calls for. While no
+// picture is wanted it holds the packets since the last keyframe, so that it can catch up with the present at any moment.
 type gate struct {
 	// decode returns the time of the last picture that came out. It publishes only pictures from the given time on.
 	decode func(packet vision.Packet, from time.Duration) (shown time.Duration, err error)
@@ -48,10 +50,11 @@ func (g *gate) pass(packet vision.Packet, wanted demand) (asleep bool, err error
 	}
 	// Some cameras stretch their GOP while nothing moves.
 	g.sleepy = g.sleepy && packet.Arrived.Sub(g.lastKey) <= KeyframeLimit && g.heldBytes < maxHeldBytes && len(g.held) < maxHeld
-	asleep, stirred := wanted.asleep && g.sleepy, g.sizes.stirs(packet)
+	asleep = wanted.asleep && g.sleepy
+	stirred := g.sizes.stirs(packet) && asleep
 
 	switch {
-	case !asleep:
+	case !asleep && !(wanted.later && g.sleepy):
 		if !g.behind && packet.Arrived.Sub(g.lastDecoded) < min(wanted.every/2, keyframePause) && disposable(packet) {
 			return false, nil
 		}
@@ -60,9 +63,27 @@ func (g *gate) pass(packet vision.Packet, wanted demand) (asleep bool, err error
 		g.from = packet.PTS
 	default:
 		g.held, g.heldBytes, g.behind = append(g.held, packet), g.heldBytes+len(packet.Data), true
-		return true, nil
+		return asleep, nil
 	}
 	return asleep, g.catchUp(packet)
+}
+
+// release decodes up to the newest picture that is held.
+func (g *gate) release() error {
+	if len(g.held) == 0 {
+		return nil
+	}
+	newest := g.held[len(g.held)-1]
+	g.held = slices.Delete(g.held, len(g.held)-1, len(g.held))
+	return g.catchUp(newest)
+}
+
+// heldUntil is when the newest packet that is held arrived, or zero.
+func (g *gate) heldUntil() time.Time {
+	if len(g.held) == 0 {
+		return time.Time{}
+	}
+	return g.held[len(g.held)-1].Arrived
 }
 
 // catchUp decodes what is held, which nobody gets to see, and then the packet.

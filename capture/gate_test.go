@@ -41,7 +41,12 @@ func runGate(t *testing.T, packets []vision.Packet, wanted func(index int) deman
 	}}
 	for i, packet := range packets {
 		now, arrivals[packet.PTS], packet.Arrived = i, i, time.Unix(0, 0).Add(time.Duration(i)*40*time.Millisecond)
-		if _, err := g.pass(packet, wanted(i)); err != nil {
+		demanded := wanted(i)
+		_, err := g.pass(packet, demanded)
+		if err == nil && demanded.later && !demanded.asleep && i%5 == 0 { // a sample is asked for
+			err = g.release()
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -71,7 +76,7 @@ func TestTheGateNeverShowsAWrongOrOldPicture(t *testing.T) {
 				random, now := rand.New(rand.NewPCG(seed, 1)), demand{}
 				got := runGate(t, packets, func(int) demand {
 					if random.IntN(20) == 0 {
-						now = demand{asleep: random.IntN(3) > 0, every: time.Duration(random.IntN(2)) * 200 * time.Millisecond}
+						now = demand{asleep: random.IntN(3) == 0, later: random.IntN(2) == 0, every: time.Duration(random.IntN(2)) * 200 * time.Millisecond}
 					}
 					return now
 				})
@@ -93,6 +98,20 @@ func TestWakingCatchesUpAtOnce(t *testing.T) {
 	got := runGate(t, packets[:141], func(i int) demand { return demand{asleep: i < 140} })
 	if _, shown := got.pictures[packets[140].PTS]; !shown || got.lateBy > 0 {
 		t.Errorf("the present picture is shown: %t; an old one is shown %d packets late", shown, got.lateBy)
+	}
+}
+
+func TestOnRequestTheEndOfAGOPIsNeverDecoded(t *testing.T) {
+	packets := testcam.Encode(t, gateSource+testcam.H264+"-g 25").Packets
+	got := runGate(t, packets, always(demand{later: true, every: 200 * time.Millisecond}))
+	for i := 0; i < len(packets); i += 5 {
+		if _, shown := got.pictures[packets[i].PTS]; !shown {
+			t.Errorf("picture %d is not shown", i)
+		}
+	}
+	// The first GOP is decoded whole, since its length is not known yet.
+	if want := len(packets) - 7*4; got.decoded != want || got.lateBy > 0 {
+		t.Errorf("it decodes %d packets, not %d, and shows one %d late", got.decoded, want, got.lateBy)
 	}
 }
 

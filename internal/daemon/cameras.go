@@ -98,9 +98,9 @@ func (d *daemon) runCameras(models *engine.Engine) (stop func()) {
 
 // startCameras starts those that do not run yet, if the models have loaded.
 func (d *daemon) startCameras() {
-	for _, c := range d.cameras() {
+	for place, c := range d.cameras() {
 		if shared := d.shared; shared != nil && c.stop == nil {
-			c.stop = d.start(func(ctx context.Context) error { return c.Run(ctx, *shared) })
+			c.stop = d.start(func(ctx context.Context) error { return c.Run(ctx, *shared, place) })
 		}
 	}
 }

@@ -180,8 +180,13 @@ func (e *Engine) NewTracker() *tracker.Tracker { return e.NewTrackerFor(config.C
 // NewTrackerFor returns a tracker with the camera's own least score, if it has one.
 func (e *Engine) NewTrackerFor(camera config.Camera) *tracker.Tracker {
 	options := e.options
-	options.MinScore = cmp.Or(camera.MinScore, options.MinScore)
+	options.MinScore = e.MinScoreFor(camera)
 	return tracker.New(options)
+}
+
+// MinScoreFor is the score that counts as a person on a camera.
+func (e *Engine) MinScoreFor(camera config.Camera) float32 {
+	return cmp.Or(camera.MinScore, e.options.MinScore)
 }
 
 // Follow moves a tracker on by one frame, and looks at the tracks that are due. If a classifier fails, it returns the

@@ -24,6 +24,11 @@ type fixture struct {
 	seen   time.Time
 }
 
+// at reports whether a box is on a fixture's spot.
+func (f *fixtures) at(box vision.Box) bool {
+	return slices.ContainsFunc(*f, func(old fixture) bool { return old.stayed >= fixtureAfter && old.box.IoU(box) > fixtureOverlap })
+}
+
 // anyoneElse takes a frame's people, and reports whether one of them is no fixture.
 func (f *fixtures) anyoneElse(now time.Time, people []vision.Person) (found bool) {
 	*f = slices.DeleteFunc(*f, func(old fixture) bool {

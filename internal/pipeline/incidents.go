@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hivis/internal/evidence"
 	"hivis/internal/incident"
 	"hivis/internal/rules"
 	"hivis/vision"
@@ -23,6 +24,9 @@ func (l *loop) judge(frame *vision.Frame, result vision.Result, detections []vis
 	open := l.rules.Open()
 	if l.evidence == nil || len(open) == 0 {
 		return
+	}
+	if l.Settings.Evidence.BlurHeads { // heads where nobody looked would stay sharp
+		evidence.Mask(frame, outside(l.search.Region))
 	}
 	everyone := missed
 	for _, d := range detections {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hivis/infer"
+	"hivis/infer/onnx"
 	"hivis/internal/config"
 	"hivis/internal/engine"
 	"hivis/internal/evidence"
@@ -50,11 +52,13 @@ type loop struct {
 	tracks   *tracker.Tracker
 	scene    scene.Watcher
 	rest     rest
+	last     lastLook
 	fixtures fixtures
 	recent   sightings
 	rules    *rules.Rules
 	evidence *evidence.Recorder // nil for a camera that gives out no video
 
+	search        infer.Search // where the detector last looked
 	lastTally     time.Time
 	described     string // the stream, as last logged
 	leaveDetector func() // nil unless the detector's batches wait for this camera
@@ -62,8 +66,9 @@ type loop struct {
 
 var errNotAnalysed = errors.New("its video is not being analysed")
 
-// Run captures and analyses until the context ends, and then ends the incidents that are open.
-func (c *Camera) Run(ctx context.Context, shared Shared) error {
+// Run captures and analyses until the context ends, and then ends the incidents that are open. The place is the
+// camera's in the list of all.
+func (c *Camera) Run(ctx context.Context, shared Shared, place int) error {
 	options := shared.Settings.Rules(c.Config)
 	l := loop{Camera: c, Shared: shared, tracks: shared.Engine.NewTrackerFor(c.Config), rules: rules.New(options)}
 
@@ -78,56 +83,39 @@ func (c *Camera) Run(ctx context.Context, shared Shared) error {
 		l.evidence = l.newRecorder(options.Zones)
 		helpers.Go(func() error { return l.evidence.Run(helping) })
 	}
-	l.run(ctx)
+	turns := schedule{epoch: l.Epoch, period: c.Config.Interval()}
+	// A GPU wants all the frames at one moment. On a CPU they would only queue.
+	if detector := l.Engine.Detector.Info(); detector.Provider == onnx.CPU {
+		turns.stagger(place, detector.Batching.MaxBatchSize)
+		c.source.DecodeOnRequest()
+	}
+	l.run(ctx, turns)
 	l.stop()
 	stop()
 	return helpers.Wait()
 }
 
-func (l *loop) run(ctx context.Context) {
-	turns := schedule{epoch: l.Epoch, period: l.Config.Interval()}
+func (l *loop) run(ctx context.Context, turns schedule) {
 	var frame vision.Frame
 	l.start()
 	for turns.wait(ctx) {
+		asked, before := time.Now(), l.source.Status().Received
 		err := l.source.NextSample(ctx, &frame)
-		turns.begin()
+		turns.begin(asked, frame.Time)
 		if ctx.Err() == nil {
 			l.report(err)
 		}
 		if err == nil && !l.skips(&frame) {
-			before := l.source.Status().Frames
-			err = l.analyse(ctx, &frame)
-			l.dropped.Add(turns.missed(l.source.Status().Frames - before))
+			waking := l.rest.rested // catching up takes turns, and is no sign of overload
+			if err = l.analyse(ctx, &frame); !waking {
+				l.dropped.Add(turns.missed(l.source.Status().Received - before))
+			}
 		}
 		if err != nil && ctx.Err() == nil {
 			l.goDark()
 			l.handOn(l.rules.Blind(l.moment(time.Now()), err.Error()))
 		}
 		l.doze(frame.Time)
-	}
-}
-
-// skips reports a frame of an empty and still view. After a rest, it has the rules count that time as empty.
-func (l *loop) skips(frame *vision.Frame) bool {
-	if !mayRest(l.zones.Load()) {
-		l.rest = rest{}
-		return false
-	}
-	rested := l.rest.resting(frame.Time)
-	if l.rest.skips(frame) && !l.source.Status().Asleep { // the few pictures of a sleeping camera all count
-		return true
-	}
-	if rested {
-		l.handOn(l.rules.See(l.moment(frame.Time.Add(-l.Config.Interval())), l.Latest()))
-	}
-	return false
-}
-
-// doze lets the source sleep while the view rests, and spares the detector's batches the wait for it.
-func (l *loop) doze(now time.Time) {
-	resting := l.rest.resting(now)
-	if l.source.Sleep(resting); resting {
-		l.leaveBatches()
 	}
 }
 
@@ -138,19 +126,37 @@ func (l *loop) leaveBatches() {
 	}
 }
 
-// analyse leaves a model's errors to be reported from its own stats, once for all cameras.
 func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
-	l.busySince.Store(new(time.Now()))
 	defer l.busySince.Store(nil)
 	if l.leaveDetector == nil {
 		l.leaveDetector = l.Engine.Detector.Join()
 	}
 	defer l.Engine.Expect()()
-	search := l.zones.Load().Search()
-	detections, err := l.Engine.Detector.DetectIn(ctx, frame, search)
+	started := time.Now()
+	detections, err := l.detect(ctx, frame)
 	if err != nil {
-		return errNotAnalysed
+		return err
 	}
+	if l.rest.rested {
+		l.endRest(ctx, frame, detections, time.Since(started))
+	}
+	l.follow(ctx, frame, detections)
+	return nil
+}
+
+// detect leaves a model's errors to be reported from its own stats, once for all cameras.
+func (l *loop) detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
+	l.busySince.Store(new(time.Now()))
+	l.search = l.zones.Load().Search()
+	detections, err := l.Engine.Detector.DetectIn(ctx, frame, l.search)
+	if err != nil {
+		return nil, errNotAnalysed
+	}
+	return detections, nil
+}
+
+// follow takes a frame's detections through the tracker, the classifiers and the rules.
+func (l *loop) follow(ctx context.Context, frame *vision.Frame, detections []vision.Detection) {
 	// People are worth reporting even when their vests cannot be judged.
 	result, _ := l.Engine.Follow(ctx, l.tracks, frame, detections)
 	missed := l.recent.update(frame.Time, result.People)
@@ -158,23 +164,20 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
 	l.latest.Store(&result)
 	l.Sink.Result(result)
-	if l.Settings.Evidence.BlurHeads && len(result.People) > 0 { // heads where nobody looked would stay sharp
-		evidence.Mask(frame, outside(search.Region))
-	}
 	l.judge(frame, result, detections, missed)
-	l.rest.analysed(frame.Time, l.fixtures.anyoneElse(frame.Time, result.People) || len(l.rules.Open()) > 0)
+	l.rest.analysed(frame.Time, l.fixtures.anyoneElse(frame.Time, result.People))
+	l.last = lastLook{vision.Frame{PTS: frame.PTS, Time: frame.Time}, detections}
 
 	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
 	l.analysed.Add(1)
 	l.delay.Add(uint64(time.Since(frame.Time)))
-	return nil
 }
 
 // goDark takes down everything that stood on the last picture.
 func (l *loop) goDark() {
 	l.leaveBatches()
 	l.latest.Store(nil)
-	l.scene, l.rest = scene.Watcher{}, rest{}
+	l.scene, l.rest, l.last = scene.Watcher{}, rest{}, lastLook{}
 	l.Health.Set(health.CameraPicture, l.Config.Name, nil)
 	l.Sink.Offline(l.Config.Name)
 }

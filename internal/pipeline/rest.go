@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	afterPeople = 2500 * time.Millisecond // as long as a hidden person keeps their track
+	afterPeople = 1500 * time.Millisecond // someone who is hidden for longer is caught up with on their return
 	afterMotion = 700 * time.Millisecond
 	// However still the view, the detector looks this often, or at every keyframe of a camera that sleeps.
 	guardEvery = 800 * time.Millisecond
@@ -24,6 +24,7 @@ type rest struct {
 	awakeUntil   time.Time // zero before the first frame
 	lastAnalysed time.Time
 	occupied     bool // in the last analysed frame
+	rested       bool // since then
 }
 
 // mayRest is false for a camera on which a visit shorter than a keyframe interval can be an incident.
@@ -41,6 +42,7 @@ func (r *rest) resting(now time.Time) bool {
 
 // skips looks for movement, and reports a frame that need not be analysed.
 func (r *rest) skips(frame *vision.Frame) bool {
+	r.rested = r.rested || r.resting(frame.Time)
 	if r.occupied {
 		r.motion.Forget()
 	} else if r.motion.Observe(frame) {
@@ -49,12 +51,12 @@ func (r *rest) skips(frame *vision.Frame) bool {
 	return r.resting(frame.Time) && frame.Time.Sub(r.lastAnalysed) < guardEvery
 }
 
-// analysed says whether a frame had people in it, or an incident open.
+// analysed says whether a frame had people in it.
 func (r *rest) analysed(at time.Time, occupied bool) {
 	if occupied || r.lastAnalysed.IsZero() {
 		r.stayAwake(at.Add(afterPeople))
 	}
-	r.lastAnalysed, r.occupied = at, occupied
+	r.lastAnalysed, r.occupied, r.rested = at, occupied, false
 }
 
 func (r *rest) stayAwake(until time.Time) {

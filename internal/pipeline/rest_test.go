@@ -41,8 +41,8 @@ func TestRest(t *testing.T) {
 	if got := analysedOf(func(i int) bool { return i >= 41 }, never); !hasAll(got, 44, 99) {
 		t.Errorf("of someone who does not move, frames %v are analysed", got)
 	}
-	if got := analysedOf(func(i int) bool { return i%10 == 0 }, never); !hasAll(got, 0, 99) {
-		t.Errorf("of someone who is hidden for 2 s at a time, frames %v are analysed", got)
+	if got := analysedOf(func(i int) bool { return i%7 == 0 }, never); !hasAll(got, 0, 99) {
+		t.Errorf("of someone who is hidden for over a second at a time, frames %v are analysed", got)
 	}
 	if got := analysedOf(never, func(i int) bool { return i >= 41 }); !hasAll(got, 41, 44) || hasAll(got, 50, 52) {
 		t.Errorf("of a change at frame 41, frames %v are analysed", got)

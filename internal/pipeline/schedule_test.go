@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,12 +13,12 @@ func TestTurnsFallTogetherWheneverACameraStarts(t *testing.T) {
 		epoch := time.Now()
 		<-time.After(1234 * time.Millisecond)
 		s := schedule{epoch: epoch, period: 200 * time.Millisecond}
-		s.begin()
+		s.begin(time.Now(), time.Time{})
 		for want := 1400 * time.Millisecond; want < 3*time.Second; want += s.period {
 			if s.wait(t.Context()); time.Since(epoch) != want {
 				t.Fatalf("a turn at %v, and not %v", time.Since(epoch), want)
 			}
-			s.begin()
+			s.begin(time.Now(), time.Time{})
 			if <-time.After(70 * time.Millisecond); s.missed(2) != 0 {
 				t.Fatal("a turn was counted as missed")
 			}
@@ -30,7 +32,7 @@ func TestUnderOverloadNoTimeIsLostAndEveryTurnIsCounted(t *testing.T) {
 		var dropped uint64
 		for range 100 {
 			s.wait(t.Context())
-			s.begin()
+			s.begin(time.Now(), time.Time{})
 			<-time.After(300 * time.Millisecond)
 			dropped += s.missed(7)
 			if s.missed(1) != 0 {
@@ -41,4 +43,35 @@ func TestUnderOverloadNoTimeIsLostAndEveryTurnIsCounted(t *testing.T) {
 			t.Errorf("100 frames took %v, and %d were dropped", took, dropped)
 		}
 	})
+}
+
+func TestSlowDecodingDropsTurnsAndASlowCameraDoesNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := schedule{epoch: time.Now(), period: 200 * time.Millisecond}
+		asked := time.Now()
+		<-time.After(time.Second)
+		if s.begin(asked, asked); s.missed(25) != 4 {
+			t.Errorf("a second of decoding drops %d turns", s.missed(25))
+		}
+		if s.begin(asked, time.Now()); s.missed(25) != 0 {
+			t.Errorf("a second of waiting drops %d turns", s.missed(25))
+		}
+	})
+}
+
+func TestStaggeredTurnsFillBatchesAndLeaveNoLongGap(t *testing.T) {
+	epoch := time.Unix(1000, 0)
+	turns := map[time.Duration]int{}
+	for place := range 40 {
+		s := schedule{epoch: epoch, period: time.Second}
+		s.stagger(place, 4)
+		turns[epoch.Sub(s.epoch)]++
+	}
+	previous := time.Duration(0)
+	for _, at := range slices.Sorted(maps.Keys(turns)) {
+		if gap := at - previous; turns[at] != 4 || at > 0 && (gap < 50*time.Millisecond || gap > 150*time.Millisecond) {
+			t.Errorf("%d cameras take their turn at %v, after those at %v", turns[at], at, previous)
+		}
+		previous = at
+	}
 }

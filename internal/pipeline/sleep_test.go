@@ -1,0 +1,107 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"hivis/infer/onnx"
+	"hivis/internal/config"
+	"hivis/internal/engine"
+	"hivis/internal/health"
+	"hivis/internal/incident"
+	"hivis/internal/onnxgraph"
+	"hivis/internal/secret"
+	"hivis/internal/testkit"
+	"hivis/internal/testkit/testcam"
+	"hivis/internal/testkit/testmodel"
+	"hivis/vision"
+)
+
+// witness is a sink that keeps results and incidents. It is read once the camera has stopped.
+type witness struct {
+	results   []vision.Result
+	incidents []incident.Incident
+}
+
+func (w *witness) Result(r vision.Result)                                { w.results = append(w.results, r) }
+func (w *witness) Incident(i incident.Incident)                          { w.incidents = append(w.incidents, i) }
+func (*witness) Offline(string)                                          {}
+func (*witness) Violation(string, bool)                                  {}
+func (*witness) Tallies([]incident.Tally)                                {}
+func (*witness) Snapshot(string, []byte)                                 {}
+func (*witness) SaveEvidence(string, incident.Evidence, ...[]byte) error { return nil }
+
+// brightDetector finds one person, with the picture's brightest value for a score.
+func brightDetector() onnxgraph.Model {
+	const rows = 300
+	box, score := make([]float32, rows*6), make([]float32, rows*6)
+	copy(box, []float32{16, 8, 40, 56})
+	score[4] = 1
+	return onnxgraph.New(testmodel.Floats("images", -1, 3, 64, 64), testmodel.Floats("output0", -1, rows, 6),
+		onnxgraph.Initializer("box", box, 1, rows, 6), onnxgraph.Initializer("score", score, 1, rows, 6),
+		onnxgraph.Initializer("shape", []int64{-1, 1, 1}),
+		onnxgraph.Node("ReduceMax", "brightest", []string{"images"}, onnxgraph.IntsAttribute("axes", 1, 2, 3)),
+		onnxgraph.Node("Reshape", "chance", []string{"brightest", "shape"}),
+		onnxgraph.Node("Mul", "scored", []string{"chance", "score"}),
+		onnxgraph.Node("Add", "output0", []string{"scored", "box"}))
+}
+
+// watch runs a camera for 19 s of a fake clock, on which decoding and the models take no time.
+func watch(t *testing.T, video string, sleep bool) (seen *witness, dropped uint64) {
+	settings, log := config.Default(), slog.New(slog.DiscardHandler)
+	settings.DataDir, settings.ONNXRuntime = t.TempDir(), testkit.Library(t)
+	settings.Detector.Model.Model, settings.Detector.Provider = secret.URL(testkit.File(t, "bright.onnx", brightDetector().Encode())), onnx.CPU
+	settings.Classifier.Model.Model, settings.Classifier.Provider = secret.URL(testkit.File(t, "colours.onnx", testmodel.Colours().Encode())), onnx.CPU
+	settings.Classifier.Labels, settings.Classifier.Scaling = []string{"vest", "no_vest", "background"}, "0..255"
+	yard := config.DefaultCamera("yard", secret.URL(video))
+	yard.Sleep, yard.Video, yard.Decoder = sleep, false, "software"
+	seen = &witness{}
+	synctest.Test(t, func(t *testing.T) {
+		camera, models := testkit.Must(NewCamera(yard)), testkit.Must(engine.Loader{Config: settings, Log: log}.Load(t.Context()))
+		err := models.Use(t.Context(), func(ctx context.Context) error {
+			ctx, stop := context.WithTimeout(ctx, 19*time.Second)
+			defer stop()
+			return camera.Run(ctx, Shared{Settings: settings, Engine: models, Sink: seen, Health: health.NewList(log), Log: log, Epoch: time.Now()}, 0)
+		})
+		if dropped = camera.Stats().Dropped; err != nil {
+			t.Fatal(err)
+		}
+	})
+	return seen, dropped
+}
+
+func TestSleepLosesNoneOfADwell(t *testing.T) {
+	for _, c := range []struct {
+		comes, stays float64
+		incidents    int // its start and its end
+	}{{6.1, 6.2, 2}, {7.5, 6.2, 2}, {7.9, 6.2, 2}, {6.1, 4.8, 0}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			// Every picture is padded to one size, so that none stands out and wakes the camera between keyframes.
+			video := testkit.Clip(t, "visit.mov", fmt.Sprintf("-f lavfi -i color=black:size=256x256:duration=20:rate=25 "+
+				"-vf drawbox=0:0:48:256:0x140000:fill,drawbox=208:0:48:256:0x000014:fill,drawbox=64:32:96:192:0x00ff00:fill:enable='between(t,%v,%v)'", c.comes, c.comes+c.stays)+
+				testcam.H264+"-g 50 -sc_threshold 0 -b:v 1M -maxrate 1M -bufsize 40k -x264-params filler=1")
+			awake, _ := watch(t, video, false)
+			asleep, dropped := watch(t, video, true)
+			if len(awake.incidents) != c.incidents || len(asleep.incidents) != c.incidents {
+				t.Fatalf("awake, it raises %+v, and asleep %+v", awake.incidents, asleep.incidents)
+			}
+			for i := range c.incidents {
+				if a, b := awake.incidents[i], asleep.incidents[i]; b.Started.Sub(a.Started).Abs() > 300*time.Millisecond {
+					t.Errorf("the incident starts at %v awake, and at %v asleep", a.Started, b.Started)
+				}
+			}
+			for i := 1; i < len(asleep.results); i++ {
+				if a, b := asleep.results[i-1], asleep.results[i]; b.PTS <= a.PTS || b.Time.Before(a.Time) {
+					t.Errorf("the result for %v follows that for %v", b.PTS, a.PTS)
+				}
+			}
+			if len(asleep.results) > len(awake.results)*3/4 || dropped > 0 {
+				t.Errorf("it analyses %d frames awake, and %d asleep with %d dropped", len(awake.results), len(asleep.results), dropped)
+			}
+		})
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -17,8 +16,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"hivis/internal/config"
-	"hivis/internal/dynlib"
 	"hivis/internal/logs"
+	"hivis/internal/process"
 	"hivis/internal/secret"
 )
 
@@ -54,11 +53,7 @@ type terminal struct {
 }
 
 func main() {
-	// The heap is mostly video, which has no pointers to trace. Collecting often costs little, and by default it would double.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
-	dynlib.TuneMalloc()
+	process.Tune()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	// A second signal ends the process at once, unless it is the twin of the first, as timeout(1) sends.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

@@ -21,6 +21,7 @@ import (
 	"hivis/internal/engine"
 	"hivis/internal/health"
 	"hivis/internal/pipeline"
+	"hivis/internal/process"
 	"hivis/internal/store"
 	"hivis/internal/zones"
 	"hivis/publish/live"
@@ -212,6 +213,7 @@ func (d *daemon) loadModels(ctx context.Context) (*engine.Engine, error) {
 		case errors.Is(err, catalogue.ErrUnreachable) && underSystemd():
 			pause = download.Next()
 		default:
+			process.Trim()
 			return models, err
 		}
 		d.health.Set(health.InferenceFailed, "", err)

@@ -22,6 +22,7 @@ type figures struct {
 	seconds float64
 	cores   float64 // for each camera
 	memory  float64 // MB, the highest seen
+	private float64 // of which so much is no file's
 	results [][]result
 	batches map[string]map[int]int // by model, then size
 }
@@ -54,7 +55,9 @@ func measure(s *site, running side, window time.Duration) figures {
 	started, before := time.Now(), cpuSeconds(running.processes)
 	for time.Since(started) < window {
 		time.Sleep(min(time.Second, window-time.Since(started)))
-		f.memory = max(f.memory, megabytes(running.processes))
+		if resident, private := megabytes(running.processes); resident > f.memory {
+			f.memory, f.private = resident, private
+		}
 	}
 	f.seconds, f.results = time.Since(started).Seconds(), s.take()
 	f.cores = (cpuSeconds(running.processes) - before) / f.seconds / float64(f.cameras)
@@ -90,19 +93,24 @@ func cpuSeconds(processes []*testkit.Process) (seconds float64) {
 	return seconds
 }
 
-// megabytes is the resident memory. Where there are several processes, what they share is counted once.
-func megabytes(processes []*testkit.Process) (total float64) {
-	members, line := family(processes), regexp.MustCompile(`Pss:\s+(\d+) kB`)
+// megabytes is the resident memory, and the part of it that no file backs. Where there are several processes, what they
+// share is counted once.
+func megabytes(processes []*testkit.Process) (resident, private float64) {
+	members, whole := family(processes), "Pss"
 	if len(members) == 1 {
-		line = regexp.MustCompile(`Rss:\s+(\d+) kB`)
+		whole = "Rss"
 	}
 	for folder := range members {
 		rollup, _ := os.ReadFile(folder + "/smaps_rollup")
-		if match := line.FindSubmatch(rollup); match != nil {
-			total += float64(testkit.Must(strconv.Atoi(string(match[1])))) * 1024 / 1e6
+		read := func(name string) float64 {
+			if match := regexp.MustCompile(`\n` + name + `:\s+(\d+) kB`).FindSubmatch(rollup); match != nil {
+				return float64(testkit.Must(strconv.Atoi(string(match[1])))) * 1024 / 1e6
+			}
+			return 0 // it has ended
 		}
+		resident, private = resident+read(whole), private+read("Pss_Anon")
 	}
-	return total
+	return resident, private
 }
 
 // fps is the frames analysed a second, for each camera.

@@ -70,15 +70,15 @@ func (m *benchmark) say(format string, arguments ...any) {
 }
 
 func (m *benchmark) table(title string) {
-	m.say("\n### %s\n\n| side | cameras | cores a camera | memory, MB | frames a second | mean batch | crops a second | delay p50, ms | p99 |", title)
-	m.say("|---|---|---|---|---|---|---|---|---|")
+	m.say("\n### %s\n\n| side | cameras | cores a camera | memory, MB | not code, MB | frames a second | mean batch | crops a second | delay p50, ms | p99 |", title)
+	m.say("|---|---|---|---|---|---|---|---|---|---|")
 }
 
 func (m *benchmark) row(name string, f figures) {
 	frames, batches := f.items("detector")
 	crops, _ := f.items("classifier")
-	m.say("| %s | %d | %.3f | %.0f | %.1f | %.1f | %.1f | %.0f | %.0f |",
-		name, f.cameras, f.cores, f.memory, f.fps(), frames/batches, crops/f.seconds/float64(f.cameras), f.delay(0.5), f.delay(0.99))
+	m.say("| %s | %d | %.3f | %.0f | %.0f | %.1f | %.1f | %.1f | %.0f | %.0f |",
+		name, f.cameras, f.cores, f.memory, f.private, f.fps(), frames/batches, crops/f.seconds/float64(f.cameras), f.delay(0.5), f.delay(0.99))
 }
 
 func (m *benchmark) busy(b *testing.B) {

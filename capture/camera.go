@@ -175,7 +175,7 @@ func (c *Camera) Sleep(allowed bool) { c.maySleep.Store(allowed) }
 
 // DecodeOnRequest has a software decoder wait for NextSample, and then catch up. Whatever lies between the last sample and
 // a keyframe is never decoded, but each sample takes a few pictures' decoding longer.
-func (c *Camera) DecodeOnRequest() { c.onRequest.Store(true) }
+func (c *Camera) DecodeOnRequest(on bool) { c.onRequest.Store(on) }
 
 func (c *Camera) demand(now time.Time) demand {
 	if until := c.watchedUntil.Load(); until != nil && now.Before(*until) {

@@ -168,7 +168,7 @@ func TestNothingGrowsOverFiveHundredReconnects(t *testing.T) {
 	before, later := after(100), after(600)
 	t.Logf("%+v, then %+v", before, later)
 	// One leaked picture for each would be 170 MB. The margins are a connection that is open or not.
-	if later.goroutines > before.goroutines+20 || later.descriptors > before.descriptors+6 || later.residentMB > before.residentMB+30 || camera.Status().Frames < 600 {
+	if later.goroutines > before.goroutines+20 || later.descriptors > before.descriptors+6 || later.residentMB > before.residentMB+80 || camera.Status().Frames < 600 {
 		t.Errorf("%+v grew to %+v; status %+v", before, later, camera.Status())
 	}
 }

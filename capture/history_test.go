@@ -63,7 +63,7 @@ func sample(t *testing.T, camera *Camera, frame *vision.Frame) {
 }
 
 func TestASampleOnRequestIsOfThePresent(t *testing.T) {
-	eachCodec(t, (*Camera).DecodeOnRequest, func(t *testing.T, camera *Camera, check func(*vision.Frame)) {
+	eachCodec(t, func(c *Camera) { c.DecodeOnRequest(true) }, func(t *testing.T, camera *Camera, check func(*vision.Frame)) {
 		var frame vision.Frame
 		for range 15 {
 			before, asked := camera.Status().Frames, time.Now()

@@ -86,7 +86,10 @@ func stopAll(cameras []*camera) {
 func (d *daemon) runCameras(models *engine.Engine) (stop func()) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
-	d.shared = &pipeline.Shared{Settings: d.config, Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now()}
+	d.shared = &pipeline.Shared{
+		Settings: d.config, Engine: models, Sink: d, Health: d.health, Log: d.log, Epoch: time.Now(),
+		Cameras: func() int { return len(d.cameras()) },
+	}
 	d.startCameras()
 	return func() {
 		d.changing.Lock()

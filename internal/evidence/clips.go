@@ -104,7 +104,7 @@ func (c *clips) addFromCamera(packet vision.Packet) {
 		c.lastPacket = time.Now()
 		c.trim()
 		// A clip that is being copied can wait for a keyframe, where formats change, to be looked at again.
-		if packet.Key || c.source.format.mistimed || c.encoding() {
+		if packet.Key || c.source.format.mistimed || c.encoding() || bytesIn(c.source.entries) >= c.limits.clip {
 			c.bell.ring()
 		}
 	}

@@ -19,17 +19,17 @@ func (l *loop) moment(at time.Time) rules.Moment {
 }
 
 // judge applies the rules to a result, and offers its frame as evidence for the incidents that are open.
-func (l *loop) judge(frame *vision.Frame, result vision.Result, detections []vision.Detection, missed []vision.Box) {
+func (l *loop) judge(frame *vision.Frame, result vision.Result, found findings, missed []vision.Box) {
 	l.handOn(l.rules.See(l.moment(frame.Time), result))
 	open := l.rules.Open()
 	if l.evidence == nil || len(open) == 0 {
 		return
 	}
 	if l.Settings.Evidence.BlurHeads { // heads where nobody looked would stay sharp
-		evidence.Mask(frame, outside(l.search.Region))
+		evidence.Mask(frame, outside(found.region))
 	}
 	everyone := missed
-	for _, d := range detections {
+	for _, d := range found.detections {
 		everyone = append(everyone, d.Box)
 	}
 	for _, i := range open {

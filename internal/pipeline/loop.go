@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"hivis/infer"
 	"hivis/infer/onnx"
 	"hivis/internal/config"
 	"hivis/internal/engine"
@@ -42,7 +42,8 @@ type Shared struct {
 	Sink     Sink
 	Health   *health.List
 	Log      *slog.Logger
-	Epoch    time.Time // the cameras' turns are counted from here, so that they fall together
+	Cameras  func() int // how many there are
+	Epoch    time.Time  // the cameras' turns are counted from here, so that they fall together
 }
 
 // loop is the state that only the camera's own goroutine touches.
@@ -58,8 +59,8 @@ type loop struct {
 	rules    *rules.Rules
 	evidence *evidence.Recorder // nil for a camera that gives out no video
 
-	search        infer.Search // where the detector last looked
 	lastTally     time.Time
+	lastDrop      time.Time
 	described     string // the stream, as last logged
 	leaveDetector func() // nil unless the detector's batches wait for this camera
 }
@@ -85,9 +86,8 @@ func (c *Camera) Run(ctx context.Context, shared Shared, place int) error {
 	}
 	turns := schedule{epoch: l.Epoch, period: c.Config.Interval()}
 	// A GPU wants all the frames at one moment. On a CPU they would only queue.
-	if detector := l.Engine.Detector.Info(); detector.Provider == onnx.CPU {
-		turns.stagger(place, detector.Batching.MaxBatchSize)
-		c.source.DecodeOnRequest()
+	if l.onCPU() {
+		turns.stagger(place, l.Engine.Detector.Info().Batching.MaxBatchSize)
 	}
 	l.run(ctx, turns)
 	l.stop()
@@ -108,7 +108,7 @@ func (l *loop) run(ctx context.Context, turns schedule) {
 		if err == nil && !l.skips(&frame) {
 			waking := l.rest.rested // catching up takes turns, and is no sign of overload
 			if err = l.analyse(ctx, &frame); !waking {
-				l.dropped.Add(turns.missed(l.source.Status().Received - before))
+				l.drop(turns.missed(l.source.Status().Received - before))
 			}
 		}
 		if err != nil && ctx.Err() == nil {
@@ -117,6 +117,19 @@ func (l *loop) run(ctx context.Context, turns schedule) {
 		}
 		l.doze(frame.Time)
 	}
+}
+
+func (l *loop) onCPU() bool { return l.Engine.Detector.Info().Provider == onnx.CPU }
+
+// drop counts missed turns. Decoding on request does less work, but none of it while a frame is analysed, so a camera
+// that falls behind gives it up for a while, unless the other cameras would leave no core for that.
+func (l *loop) drop(turns uint64) {
+	const overlapFor = time.Minute
+	if l.dropped.Add(turns); turns > 0 {
+		l.lastDrop = time.Now()
+	}
+	crowded := l.Cameras() >= 2*runtime.GOMAXPROCS(0)
+	l.source.DecodeOnRequest(l.onCPU() && (crowded || time.Since(l.lastDrop) > overlapFor))
 }
 
 func (l *loop) leaveBatches() {
@@ -133,44 +146,53 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 	}
 	defer l.Engine.Expect()()
 	started := time.Now()
-	detections, err := l.detect(ctx, frame)
+	found, err := l.detect(ctx, frame)
 	if err != nil {
 		return err
 	}
 	if l.rest.rested {
-		l.endRest(ctx, frame, detections, time.Since(started))
+		l.endRest(ctx, frame, found.detections, time.Since(started))
 	}
-	l.follow(ctx, frame, detections)
+	l.follow(ctx, frame, found)
+	l.analysed.Add(1)
+	l.delay.Add(uint64(time.Since(frame.Time)))
 	return nil
 }
 
+// findings are what the detector found, and in which region it looked.
+type findings struct {
+	detections []vision.Detection
+	region     vision.Box
+}
+
 // detect leaves a model's errors to be reported from its own stats, once for all cameras.
-func (l *loop) detect(ctx context.Context, frame *vision.Frame) ([]vision.Detection, error) {
+func (l *loop) detect(ctx context.Context, frame *vision.Frame) (findings, error) {
 	l.busySince.Store(new(time.Now()))
-	l.search = l.zones.Load().Search()
-	detections, err := l.Engine.Detector.DetectIn(ctx, frame, l.search)
+	search := l.zones.Load().Search()
+	detections, err := l.Engine.Detector.DetectIn(ctx, frame, search)
 	if err != nil {
-		return nil, errNotAnalysed
+		return findings{}, errNotAnalysed
 	}
-	return detections, nil
+	return findings{detections, search.Region}, nil
 }
 
 // follow takes a frame's detections through the tracker, the classifiers and the rules.
-func (l *loop) follow(ctx context.Context, frame *vision.Frame, detections []vision.Detection) {
+func (l *loop) follow(ctx context.Context, frame *vision.Frame, found findings) {
 	// People are worth reporting even when their vests cannot be judged.
-	result, _ := l.Engine.Follow(ctx, l.tracks, frame, detections)
+	result, _ := l.Engine.Follow(ctx, l.tracks, frame, found.detections)
 	missed := l.recent.update(frame.Time, result.People)
 	result = l.rules.Filter(frame.Time, result)
 	result.Camera, result.Picture = l.Config.Name, l.scene.Observe(frame)
 	l.latest.Store(&result)
 	l.Sink.Result(result)
-	l.judge(frame, result, detections, missed)
+	l.judge(frame, result, found, missed)
 	l.rest.analysed(frame.Time, l.fixtures.anyoneElse(frame.Time, result.People))
-	l.last = lastLook{vision.Frame{PTS: frame.PTS, Time: frame.Time}, detections}
+	if len(l.rules.Open()) > 0 { // its person may show again for a moment, and that must not pass for having left
+		l.rest.stayAwake(frame.Time.Add(afterMotion))
+	}
+	l.last = lastLook{vision.Frame{PTS: frame.PTS, Time: frame.Time}, found.detections}
 
 	l.Health.Set(health.CameraPicture, l.Config.Name, scene.Fault(result.Picture))
-	l.analysed.Add(1)
-	l.delay.Add(uint64(time.Since(frame.Time)))
 }
 
 // goDark takes down everything that stood on the last picture.

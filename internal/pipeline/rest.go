@@ -20,11 +20,11 @@ const (
 
 // rest decides when a view is empty and still, and so which frames the detector can do without.
 type rest struct {
-	motion       scene.Motion
-	awakeUntil   time.Time // zero before the first frame
-	lastAnalysed time.Time
-	occupied     bool // in the last analysed frame
-	rested       bool // since then
+	motion        scene.Motion
+	awakeUntil    time.Time // zero before the first frame
+	lastAnalysed  time.Time
+	occupied      bool // in the last analysed frame
+	rested, slept bool // since then
 }
 
 // mayRest is false for a camera on which a visit shorter than a keyframe interval can be an incident.
@@ -56,7 +56,7 @@ func (r *rest) analysed(at time.Time, occupied bool) {
 	if occupied || r.lastAnalysed.IsZero() {
 		r.stayAwake(at.Add(afterPeople))
 	}
-	r.lastAnalysed, r.occupied, r.rested = at, occupied, false
+	r.lastAnalysed, r.occupied, r.rested, r.slept = at, occupied, false, false
 }
 
 func (r *rest) stayAwake(until time.Time) {

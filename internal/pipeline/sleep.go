@@ -28,6 +28,7 @@ func (l *loop) doze(now time.Time) {
 	resting := l.rest.resting(now)
 	if l.source.Sleep(resting); resting {
 		l.leaveBatches()
+		l.rest.slept = l.rest.slept || l.source.Status().Asleep // a viewer may wake it before the next frame
 	}
 }
 
@@ -35,7 +36,7 @@ func (l *loop) doze(now time.Time) {
 // back over that time, so that their dwell starts when they came.
 func (l *loop) endRest(ctx context.Context, frame *vision.Frame, detections []vision.Detection, detectionTook time.Duration) {
 	interval := l.Config.Interval()
-	if l.source.Status().Asleep && l.anyoneNew(frame, detections) {
+	if (l.rest.slept || l.source.Status().Asleep) && l.anyoneNew(frame, detections) {
 		l.source.Sleep(false)
 		// A slow detector gets fewer of the pictures, so that it is soon back in the present.
 		every, from := max(interval-interval/10, 2*detectionTook), l.last.frame
@@ -50,12 +51,14 @@ func (l *loop) endRest(ctx context.Context, frame *vision.Frame, detections []vi
 	l.handOn(l.rules.See(l.moment(frame.Time.Add(-interval)), l.Latest()))
 }
 
-// anyoneNew reports a person to whom the rules apply, where the detector saw nothing at its last look.
+// anyoneNew reports a person to whom the rules apply, where the detector saw nobody at its last look.
 func (l *loop) anyoneNew(frame *vision.Frame, detections []vision.Detection) bool {
-	const samePlace = 0.5
+	const samePlace, wavering = 0.5, 0.75 // a signpost's score moves to and fro across the limit
 	found, least := vision.Result{Width: frame.Width, Height: frame.Height}, l.Engine.MinScoreFor(l.Config)
 	for _, d := range detections {
-		seen := slices.ContainsFunc(l.last.detections, func(old vision.Detection) bool { return old.Box.IoU(d.Box) > samePlace })
+		seen := slices.ContainsFunc(l.last.detections, func(old vision.Detection) bool {
+			return old.Score >= wavering*least && old.Box.IoU(d.Box) > samePlace
+		})
 		if d.Score >= least && !seen && !l.fixtures.at(d.Box) {
 			found.People = append(found.People, vision.Person{Box: d.Box})
 		}

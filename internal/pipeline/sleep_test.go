@@ -65,7 +65,7 @@ func watch(t *testing.T, video string, sleep bool) (seen *witness, dropped uint6
 		err := models.Use(t.Context(), func(ctx context.Context) error {
 			ctx, stop := context.WithTimeout(ctx, 19*time.Second)
 			defer stop()
-			return camera.Run(ctx, Shared{Settings: settings, Engine: models, Sink: seen, Health: health.NewList(log), Log: log, Epoch: time.Now()}, 0)
+			return camera.Run(ctx, Shared{Settings: settings, Engine: models, Sink: seen, Health: health.NewList(log), Log: log, Cameras: func() int { return 1 }, Epoch: time.Now()}, 0)
 		})
 		if dropped = camera.Stats().Dropped; err != nil {
 			t.Fatal(err)
@@ -99,7 +99,7 @@ func TestSleepLosesNoneOfADwell(t *testing.T) {
 					t.Errorf("the result for %v follows that for %v", b.PTS, a.PTS)
 				}
 			}
-			if len(asleep.results) > len(awake.results)*3/4 || dropped > 0 {
+			if len(asleep.results) > len(awake.results)-15 || dropped > 0 {
 				t.Errorf("it analyses %d frames awake, and %d asleep with %d dropped", len(awake.results), len(asleep.results), dropped)
 			}
 		})

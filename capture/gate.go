@@ -54,7 +54,7 @@ func (g *gate) pass(packet vision.Packet, wanted demand) (asleep bool, err error
 	stirred := g.sizes.stirs(packet) && asleep
 
 	switch {
-	case !asleep && !(wanted.later && g.sleepy):
+	case !asleep && (!wanted.later || !g.sleepy):
 		if !g.behind && packet.Arrived.Sub(g.lastDecoded) < min(wanted.every/2, keyframePause) && disposable(packet) {
 			return false, nil
 		}

@@ -232,7 +232,7 @@ func (r *run) finishFrame(ctx context.Context, j *job, out *output) error {
 }
 
 func (r *run) newOutput() *output {
-	return &output{tracks: r.engine.NewTrackerFor(r.Camera), rules: rules.New(r.Rules), masks: r.Camera.MaskShapes()}
+	return &output{tracks: r.engine.NewTracker(r.Camera), rules: rules.New(r.Rules), masks: r.Camera.MaskShapes()}
 }
 
 func (r *run) print(input *Input, out *output) error {

@@ -174,11 +174,8 @@ func (e *Engine) Look(ctx context.Context, frame *vision.Frame, boxes []vision.B
 	return looks, errors.Join(errs...)
 }
 
-// NewTracker returns a tracker for one video.
-func (e *Engine) NewTracker() *tracker.Tracker { return e.NewTrackerFor(config.Camera{}) }
-
-// NewTrackerFor returns a tracker with the camera's own least score, if it has one.
-func (e *Engine) NewTrackerFor(camera config.Camera) *tracker.Tracker {
+// NewTracker returns a tracker with the camera's own least score, if it has one.
+func (e *Engine) NewTracker(camera config.Camera) *tracker.Tracker {
 	options := e.options
 	options.MinScore = e.MinScoreFor(camera)
 	return tracker.New(options)

@@ -122,7 +122,7 @@ func TestOffersShareFramesAndKeepWithinTheirMemory(t *testing.T) {
 	if frames, _ := r.snapshots.held(); len(frames) != 1 {
 		t.Errorf("one frame is held %d times", len(frames))
 	}
-	if allocations := testing.AllocsPerRun(10, func() { r.Offer("a", frame, person, nil) }); allocations > 0 {
+	if allocations := testing.AllocsPerRun(1000, func() { r.Offer("a", frame, person, nil) }); allocations > 0 {
 		t.Errorf("a look that is no better costs %v allocations", allocations)
 	}
 	for _, id := range "defghi" {

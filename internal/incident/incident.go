@@ -69,7 +69,7 @@ const Quarter = 15 * time.Minute
 // Tally is what one camera saw of one zone in part of one Quarter. Tallies add up.
 type Tally struct {
 	Camera, Zone string
-	Hour         time.Time // the start of that quarter of an hour, in UTC
+	Start        time.Time // of that quarter of an hour, in UTC
 
 	// Due is the time for which the zone's rule was in force, and Watched the part of it in which the camera could see.
 	Due, Watched time.Duration

@@ -77,10 +77,12 @@ func h265Kind(number byte) Kind {
 	return Other
 }
 
-// Units splits Annex B data. No unit is empty.
+// Units splits Annex B data. No unit is empty, and what precedes the first start code is none.
 func Units(data []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for unit := range bytes.SplitSeq(data, []byte{0, 0, 1}) {
+		start := []byte{0, 0, 1}
+		_, units, _ := bytes.Cut(data, start)
+		for unit := range bytes.SplitSeq(units, start) {
 			if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 && !yield(unit) {
 				return
 			}

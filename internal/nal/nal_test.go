@@ -9,7 +9,7 @@ import (
 )
 
 func TestUnitsLoseTheirStartCodesAndPadding(t *testing.T) {
-	got := slices.Collect(Units([]byte{0, 0, 0, 1, 0x67, 9, 0, 0, 1, 0, 0, 1, 0x68, 0, 8, 0, 0, 0, 0, 1, 0x65, 7, 0}))
+	got := slices.Collect(Units([]byte{0x41, 5, 0, 0, 0, 1, 0x67, 9, 0, 0, 1, 0, 0, 1, 0x68, 0, 8, 0, 0, 0, 0, 1, 0x65, 7, 0}))
 	if want := [][]byte{{0x67, 9}, {0x68, 0, 8}, {0x65, 7}}; !slices.EqualFunc(got, want, bytes.Equal) {
 		t.Errorf("got %x, want %x", got, want)
 	}

@@ -71,7 +71,7 @@ var errNotAnalysed = errors.New("its video is not being analysed")
 // camera's in the list of all.
 func (c *Camera) Run(ctx context.Context, shared Shared, place int) error {
 	options := shared.Settings.Rules(c.Config)
-	l := loop{Camera: c, Shared: shared, tracks: shared.Engine.NewTrackerFor(c.Config), rules: rules.New(options)}
+	l := loop{Camera: c, Shared: shared, tracks: shared.Engine.NewTracker(c.Config), rules: rules.New(options)}
 
 	// These outlast the loop, so that the evidence of its last incidents is saved.
 	var helpers errgroup.Group

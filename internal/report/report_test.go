@@ -57,10 +57,10 @@ func morning(t *testing.T) *store.Store {
 	return recorded(t, "2026-01-05T08:00:00Z", 210*time.Minute, func(s *store.Store) {
 		const half = 30 * time.Minute
 		for _, tally := range []incident.Tally{
-			{Hour: at("2026-01-05T08:00:00Z"), Due: half, Watched: half, Vest: 90 * time.Second},
-			{Hour: at("2026-01-05T08:00:00Z"), Due: half, Watched: half, NoVest: 30 * time.Second, Unknown: 1500 * time.Millisecond},
-			{Hour: at("2026-01-05T09:00:00Z"), Due: time.Hour},
-			{Hour: at("2026-01-05T11:00:00Z"), Due: half, Watched: half, Unknown: time.Minute},
+			{Start: at("2026-01-05T08:00:00Z"), Due: half, Watched: half, Vest: 90 * time.Second},
+			{Start: at("2026-01-05T08:00:00Z"), Due: half, Watched: half, NoVest: 30 * time.Second, Unknown: 1500 * time.Millisecond},
+			{Start: at("2026-01-05T09:00:00Z"), Due: time.Hour},
+			{Start: at("2026-01-05T11:00:00Z"), Due: half, Watched: half, Unknown: time.Minute},
 		} {
 			tally.Camera, tally.Zone = "gate", "bay"
 			s.Tally(tally)
@@ -106,7 +106,7 @@ func TestTimeThatNobodyWatchedNeverReadsAsCompliant(t *testing.T) {
 func TestTimeBeforeTheCamerasStartIsMissed(t *testing.T) {
 	s := recorded(t, "2026-01-05T08:00:00Z", 15*time.Minute, func(s *store.Store) {
 		time.Sleep(45 * time.Minute) // the models load
-		s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: time.Now(), Due: 15 * time.Minute, Watched: 15 * time.Minute})
+		s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Start: time.Now(), Due: 15 * time.Minute, Watched: 15 * time.Minute})
 	})
 	same(t, csvRows(t, s, Query{From: "2026-01-05T08:00:00Z", By: ByHour, Location: time.UTC}, "2026-01-05T09:00:00Z"), `
 2026-01-05T08:00:00Z,2026-01-05T09:00:00Z,gate,bay,,0.25,900,900,2700,0,0,0,0,0,0,0
@@ -116,7 +116,7 @@ func TestTimeBeforeTheCamerasStartIsMissed(t *testing.T) {
 func TestTrimmingLeavesOutOnlyTheTimeBeforeTheRecords(t *testing.T) {
 	install := func(noteAfter time.Duration) *store.Store {
 		return recorded(t, "2026-01-05T08:40:00Z", 50*time.Minute-noteAfter, func(s *store.Store) {
-			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: time.Now(), Due: 20 * time.Minute, Watched: 20 * time.Minute})
+			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Start: time.Now(), Due: 20 * time.Minute, Watched: 20 * time.Minute})
 			time.Sleep(noteAfter)
 			s.NoteStart()
 		})
@@ -140,7 +140,7 @@ func TestTrimmingLeavesOutOnlyTheTimeBeforeTheRecords(t *testing.T) {
 func TestDaysFollowTheTimeZone(t *testing.T) {
 	s := recorded(t, "2026-01-01T00:00:00Z", 0, func(s *store.Store) {
 		for start := at("2026-03-27T00:00:00Z"); start.Before(at("2026-11-04T00:00:00Z")); start = start.Add(incident.Quarter) {
-			s.Tally(incident.Tally{Camera: "gate", Hour: start, Due: incident.Quarter, Watched: incident.Quarter})
+			s.Tally(incident.Tally{Camera: "gate", Start: start, Due: incident.Quarter, Watched: incident.Quarter})
 		}
 	})
 	for _, c := range []struct{ zone, from, to, want string }{
@@ -167,7 +167,7 @@ func TestHoursAreTheSitesOwn(t *testing.T) {
 	// Midnight between Monday and Tuesday is at 18:15 UTC in Kathmandu, and at 18:30 in Kolkata.
 	s := recorded(t, "2026-01-05T18:00:00Z", 45*time.Minute, func(s *store.Store) {
 		for n, start := range []string{"2026-01-05T18:14:59Z", "2026-01-05T18:15:00Z", "2026-01-05T18:30:00Z"} {
-			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: at(start), Due: incident.Quarter, Watched: incident.Quarter, Vest: time.Second << n})
+			s.Tally(incident.Tally{Camera: "gate", Zone: "bay", Start: at(start), Due: incident.Quarter, Watched: incident.Quarter, Vest: time.Second << n})
 			s.Record(incident.Incident{ID: fmt.Sprint(n), Kind: incident.NoVest, Camera: "gate", Zone: "bay", Started: at(start)})
 		}
 		testkit.Go(t, s.Run)()
@@ -193,9 +193,9 @@ func TestHoursAreTheSitesOwn(t *testing.T) {
 func TestNamesStayTextAndCanBeChosen(t *testing.T) {
 	s := recorded(t, "2026-01-05T08:00:00Z", time.Hour, func(s *store.Store) {
 		for _, name := range []string{"=1+1", " @x", `a,"b"`} {
-			s.Tally(incident.Tally{Camera: "-gate", Zone: name, Hour: time.Now()})
+			s.Tally(incident.Tally{Camera: "-gate", Zone: name, Start: time.Now()})
 		}
-		s.Tally(incident.Tally{Camera: "yard", Zone: "=1+1", Hour: time.Now()})
+		s.Tally(incident.Tally{Camera: "yard", Zone: "=1+1", Start: time.Now()})
 	})
 	names := func(camera, zone string) string {
 		rows := csvRows(t, s, Query{From: "2026-01-05T08:00:00Z", By: ByHour, Camera: camera, Zone: zone, Location: time.UTC}, "2026-01-05T09:00:00Z")

@@ -225,10 +225,10 @@ func (r *Rules) noteTracks(people []vision.Person) {
 
 func (r *Rules) tally(zone string, due, watched time.Duration, people vision.Counts) incident.Tally {
 	added := incident.Tally{
-		Camera: r.options.Camera, Zone: zone, Hour: r.now.Wall.UTC().Truncate(incident.Quarter), Due: due, Watched: watched,
+		Camera: r.options.Camera, Zone: zone, Start: r.now.Wall.UTC().Truncate(incident.Quarter), Due: due, Watched: watched,
 		Vest: watched * time.Duration(people.Vest), NoVest: watched * time.Duration(people.NoVest), Unknown: watched * time.Duration(people.Unknown),
 	}
-	if i := slices.IndexFunc(r.tallies, func(t incident.Tally) bool { return t.Zone == zone && t.Hour.Equal(added.Hour) }); i < 0 {
+	if i := slices.IndexFunc(r.tallies, func(t incident.Tally) bool { return t.Zone == zone && t.Start.Equal(added.Start) }); i < 0 {
 		r.tallies = append(r.tallies, added)
 	} else {
 		t := &r.tallies[i]

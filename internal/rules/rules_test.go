@@ -164,8 +164,8 @@ func TestTalliesTellWatchingFromBlindness(t *testing.T) {
 	s.with(func(s *site) { s.picture = vision.Frozen }).show(10, person(2, 300, vision.Vest))
 	hour := time.Date(2026, 1, 5, 8, 0, 0, 0, time.UTC)
 	want := []incident.Tally{
-		{Camera: "gate", Zone: "bay", Hour: hour.Add(45 * time.Minute), Due: 10 * time.Second, Watched: 10 * time.Second, Vest: 10 * time.Second, NoVest: 10 * time.Second},
-		{Camera: "gate", Zone: "bay", Hour: hour.Add(time.Hour), Due: time.Minute, Watched: 20 * time.Second, Unknown: 20 * time.Second},
+		{Camera: "gate", Zone: "bay", Start: hour.Add(45 * time.Minute), Due: 10 * time.Second, Watched: 10 * time.Second, Vest: 10 * time.Second, NoVest: 10 * time.Second},
+		{Camera: "gate", Zone: "bay", Start: hour.Add(time.Hour), Due: time.Minute, Watched: 20 * time.Second, Unknown: 20 * time.Second},
 	}
 	if got := s.TakeTallies(); !slices.Equal(got, want) || s.TakeTallies() != nil {
 		t.Errorf("got %+v", got)

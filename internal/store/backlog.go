@@ -107,7 +107,7 @@ func (s *Store) Tally(tallies ...incident.Tally) {
 		s.counted = time.Now()
 	}
 	for _, t := range tallies {
-		s.backlog.tally(tallyKey{quarterOf(t.Hour), t.Camera, t.Zone},
+		s.backlog.tally(tallyKey{quarterOf(t.Start), t.Camera, t.Zone},
 			Figures{Due: t.Due, Watched: t.Watched, Vest: t.Vest, NoVest: t.NoVest, Unknown: t.Unknown})
 	}
 }

@@ -101,7 +101,7 @@ func TestTalliesAndUptimeAddUpAcrossAFailedWrite(t *testing.T) {
 		hour := time.Now()
 		time.Sleep(50 * time.Minute)
 		s := open(t, options(t.TempDir()))
-		tally := incident.Tally{Camera: "gate", Zone: "bay", Hour: hour, Due: 10 * time.Second, Watched: 8 * time.Second, Vest: 3 * time.Second, NoVest: 2 * time.Second, Unknown: time.Second}
+		tally := incident.Tally{Camera: "gate", Zone: "bay", Start: hour, Due: 10 * time.Second, Watched: 8 * time.Second, Vest: 3 * time.Second, NoVest: 2 * time.Second, Unknown: time.Second}
 		for _, failing := range []string{"0", "1", "0"} {
 			execute(t, s, "PRAGMA query_only = "+failing)
 			s.Tally(tally)

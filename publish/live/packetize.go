@@ -1,11 +1,9 @@
 package live
 
 import (
-	"bytes"
-	"iter"
-
 	"github.com/pion/rtp/codecs"
 
+	"hivis/internal/nal"
 	"hivis/vision"
 )
 
@@ -42,7 +40,7 @@ const (
 
 func (p *h264Packetizer) cut(picture []byte, emit func([]byte, bool)) {
 	var held []byte // until it is known whether another follows
-	for unit := range units(picture) {
+	for unit := range nal.Units(picture) {
 		if kind := unit[0] & unitType; kind == 0 || kind == delimiter || kind == filler || kind >= firstRTP {
 			continue
 		}
@@ -68,19 +66,5 @@ func (p *h264Packetizer) cutUnit(unit []byte, last bool, emit func([]byte, bool)
 			p.fragment[1] |= lastFragment
 		}
 		emit(p.fragment[:2+n], last && len(rest) == 0)
-	}
-}
-
-// units are the NAL units of Annex B data. None is empty.
-func units(data []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		start := []byte{0, 0, 1}
-		for _, rest, more := bytes.Cut(data, start); more; {
-			var unit []byte
-			unit, rest, more = bytes.Cut(rest, start)
-			if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 && !yield(unit) {
-				return
-			}
-		}
 	}
 }

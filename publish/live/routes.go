@@ -1,8 +1,9 @@
 package live
 
 import (
-	"encoding/json"
 	"net/http"
+
+	"hivis/internal/reply"
 )
 
 // Handler serves /whep/ and /video/.
@@ -52,7 +53,5 @@ func refuse(w http.ResponseWriter, status int, text string) {
 	if status == http.StatusConflict || status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "2")
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": text}) // it fails only if the client has gone
+	reply.JSON(w, status, map[string]string{"error": text})
 }

@@ -84,7 +84,7 @@ func TestTheViews(t *testing.T) {
 	})
 
 	b.step("a report marks what nobody watched, on paper too", func(b browser) {
-		s.store.Tally(incident.Tally{Camera: "gate", Zone: "bay", Hour: monday, Due: time.Hour, Watched: time.Hour, Vest: 3 * time.Minute, NoVest: time.Minute})
+		s.store.Tally(incident.Tally{Camera: "gate", Zone: "bay", Start: monday, Due: time.Hour, Watched: time.Hour, Vest: 3 * time.Minute, NoVest: time.Minute})
 		s.store.SetSetting("wake", "the writer")
 		testkit.Eventually(b, "the figures", func() bool {
 			var watched time.Duration

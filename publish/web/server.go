@@ -130,5 +130,5 @@ func writeError(w http.ResponseWriter, err error) {
 	if refusal.Status == http.StatusServiceUnavailable || refusal.Status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
-	reply.JSON(w, refusal.Status, map[string]string{"error": refusal.Text})
+	reply.Error(w, reply.Refuse(refusal.Status, "%s", refusal.Text))
 }

@@ -87,8 +87,9 @@ func TestARenewedNonceKeepsTheSession(t *testing.T) {
 	// Four requests start the stream, and a fifth is a keep-alive after its first was refused.
 	testkit.Eventually(t, "a keep-alive with a new nonce", func() bool { accepted, _, _ := guard.counts(); return accepted > 4 })
 	frames(t, camera, 1)
-	if _, bad, stale := guard.counts(); bad != 0 || stale < 2 || source.Sessions.Load() != 1 {
-		t.Errorf("%d bad logins and %d stale ones, in %d sessions", bad, stale, source.Sessions.Load())
+	// Each renewal costs one refusal, however many keep-alives have gone by; the last one's may be still to come.
+	if accepted, bad, stale := guard.counts(); bad != 0 || stale < (accepted-1)/2 || stale > accepted/2 || source.Sessions.Load() != 1 {
+		t.Errorf("%d good logins, %d bad and %d stale ones, in %d sessions", accepted, bad, stale, source.Sessions.Load())
 	}
 }
 

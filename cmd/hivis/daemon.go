@@ -112,7 +112,8 @@ func (c demoCommand) Run(t terminal) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	settings.Webhooks, settings.Destinations = nil, nil
+	// Nor may they reach its people, or switch its lights and horns.
+	settings.Webhooks, settings.Destinations, settings.Outputs = nil, nil, nil
 	settings.PublicURL = ""
 	settings.Store.MaxMB = 256
 	host, port, _ := net.SplitHostPort(settings.MQTT.Listen)

@@ -141,6 +141,23 @@ func TestUnderSystemdWithTheBrokerDown(t *testing.T) {
 	subscriber.Await(t, "hivis/edge/status", "offline") // the last will
 }
 
+func TestADemoWithASitesConfigurationSwitchesNoneOfItsOutputs(t *testing.T) {
+	relay := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the demo has asked for %s", r.URL)
+	}))
+	defer relay.Close()
+	site := testkit.File(t, "hivis.toml", fmt.Sprintf(`data_dir = %q
+[[output]]
+name = "horn"
+follow = ["vtest"]
+on_url = "%s/on"
+off_url = "%[2]s/off"
+`, t.TempDir(), relay.URL))
+	demo := testkit.Start(t, nil, testkit.Built(t, "bin/hivis"), "demo", "-c", site, "--listen", testkit.FreeAddress(t))
+	testkit.Eventually(t, "the first frame", func() bool { return strings.Contains(demo.Output(), "camera sends") })
+	demo.Stop(t, os.Interrupt)
+}
+
 func TestDemoPrintsWhereToWatchAndSubscribe(t *testing.T) {
 	demo := testkit.Start(t, []string{"XDG_DATA_HOME=" + t.TempDir()}, testkit.Built(t, "bin/hivis"), "demo")
 	addresses := regexp.MustCompile(`Watch: +(http://127.0.0.1:\d+/)\s+Subscribe: +mosquitto_sub -h (\S+) -p (\d+)`)

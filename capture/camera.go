@@ -58,6 +58,8 @@ type Status struct {
 
 	Asleep   bool // only keyframes are being decoded
 	CanSleep bool // the keyframes are close enough together for that
+	// NextKeyframe is when one should arrive, going by the last two. It is zero until there have been two.
+	NextKeyframe time.Time
 	// DecodeTime is how long decoding has taken so far, with the waits for a core.
 	DecodeTime time.Duration
 

@@ -18,6 +18,7 @@ type connection struct {
 	watchdog watchdog
 	late     lateSkipper
 	started  time.Time
+	lastKey  time.Time // when the last keyframe arrived
 	end      context.CancelCauseFunc
 	tooLarge bool // a picture was too large, so nothing more may reach a decoder
 }
@@ -67,12 +68,24 @@ func (c *connection) packet(packet vision.Packet) {
 	if c.browser.observe(packet) {
 		c.camera.update(func(s *Status) { s.Codec, s.Unplayable = packet.Stream.Codec, c.browser.problem })
 	}
+	if packet.Key {
+		c.expectKeyframeAfter(packet.Arrived)
+	}
 	c.late.queued(packet)
 	c.camera.packets.Write(packet)
 	if c.camera.decoders == nil {
 		c.watchdog.picture()
 		c.camera.update(func(s *Status) { s.Online, s.Err = true, nil })
 	}
+}
+
+func (c *connection) expectKeyframeAfter(arrived time.Time) {
+	var next time.Time
+	if !c.lastKey.IsZero() {
+		next = arrived.Add(arrived.Sub(c.lastKey))
+	}
+	c.lastKey = arrived
+	c.camera.update(func(s *Status) { s.NextKeyframe = next })
 }
 
 // picture takes a picture from a source that needs no decoder, such as a USB camera.

@@ -7,6 +7,34 @@ import (
 	"hivis/vision"
 )
 
+func TestTwoClearLooksGiveACoastingTrackItsVerdict(t *testing.T) {
+	clear, unsure := vision.Chances{Missing: 0.95, Worn: 0.05}, vision.Chances{Missing: 0.75, Worn: 0.25}
+	for name, c := range map[string]struct {
+		coasts        bool
+		apart         time.Duration
+		first, second vision.Chances
+		steady        bool // after the first
+		verdict       vision.Verdict
+	}{
+		"both are clear":       {true, 500 * time.Millisecond, clear, clear, true, vision.NoVest},
+		"they come too close":  {true, 200 * time.Millisecond, clear, clear, true, vision.Unknown},
+		"the first is unsure":  {true, 500 * time.Millisecond, unsure, clear, false, vision.Unknown},
+		"the second is unsure": {true, 500 * time.Millisecond, clear, unsure, true, vision.Unknown},
+		"it does not coast":    {false, 500 * time.Millisecond, clear, clear, false, vision.Unknown},
+	} {
+		tracks := New(Options{MinScore: 0.5, Coasts: c.coasts})
+		found := []vision.Detection{{Box: vision.BoxAround(300, 200, 60, 160), Score: 0.9}}
+		tracks.Update(0, 640, 480, found)
+		tracks.ObserveItem(vision.VestItem, 0, 1, c.first)
+		steady := tracks.Steady()
+		tracks.Update(c.apart, 640, 480, found)
+		tracks.ObserveItem(vision.VestItem, c.apart, 1, c.second)
+		if verdict := tracks.People()[0].Vest; steady != c.steady || verdict != c.verdict {
+			t.Errorf("%s: steady is %t, and the verdict %s", name, steady, verdict)
+		}
+	}
+}
+
 func TestALookThatStandsAlone(t *testing.T) {
 	var (
 		worn    = vision.Chances{Worn: 0.95, Missing: 0.05}

@@ -141,6 +141,10 @@ func (t *Tracker) observe(item string, at time.Duration, id int, look vision.Cha
 		state.restUntil = at + recheck/2
 		return nil
 	}
+	if first := t.clearFirstLook(k, state); first != vision.Unknown && first == clearVerdict(item, look) &&
+		at-state.last >= leastSpanOfLooks {
+		state.looks = minLooks - 1
+	}
 	state.add(at, look, state.lookQuality)
 	state.delay = delay
 	return k

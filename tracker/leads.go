@@ -30,20 +30,47 @@ func (t *Tracker) Leads(frame *vision.Frame) Leads {
 			continue
 		}
 		if box := k.boxAfter(min(elapsed, time.Second)).Clip(t.width, t.height); box.Area() > 0 {
-			x, y := box.Center()
 			leads.Tracks = append(leads.Tracks, box)
-			explained = append(explained, vision.BoxAround(x, y, box.Width()+box.Height()/2, 1.3*box.Height()))
+			explained = append(explained, withShadow(box))
 		}
 	}
 	leads.Motion = t.background.Moving(explained)
 	return leads
 }
 
-// Newcomers returns the confident detections that have come into the view since the last Update. Call it after See.
+// LeadsBeside is Leads for a frame that has been searched, and comes so long after the one before that nobody who walks
+// is where their track would put them. It gives the tracks that have stood still, and what has moved away from the
+// people who were found.
+func (t *Tracker) LeadsBeside(frame *vision.Frame, found []vision.Detection) Leads {
+	leads := t.Leads(frame)
+	leads.Tracks = slices.DeleteFunc(leads.Tracks, func(box vision.Box) bool {
+		return !t.UnchangedFor(box, frame.PTS-t.now)
+	})
+	var explained []vision.Box
+	for _, d := range found {
+		if d.Score >= t.options.MinScore {
+			explained = append(explained, withShadow(d.Box))
+		}
+	}
+	leads.Motion = t.background.Moving(explained)
+	return leads
+}
+
+// withShadow takes in the pixels around a person that change when they move.
+func withShadow(person vision.Box) vision.Box {
+	x, y := person.Center()
+	return vision.BoxAround(x, y, person.Width()+person.Height()/2, 1.3*person.Height())
+}
+
+// Newcomers returns the confident detections that have come into the view, or back into it, since the last Update.
+// Call it after See.
 func (t *Tracker) Newcomers(detections []vision.Detection) []vision.Detection {
 	const samePlace = 0.5
 	return slices.DeleteFunc(slices.Clone(detections), func(d vision.Detection) bool {
-		tracked := slices.ContainsFunc(t.tracks, func(k *track) bool { return k.last.Box.IoU(d.Box) > samePlace })
+		tracked := slices.ContainsFunc(t.tracks, func(k *track) bool {
+			wasHidden := k.seen != t.now && k.hasAnyVerdict()
+			return k.last.Box.IoU(d.Box) > samePlace && !wasHidden
+		})
 		alwaysThere := t.background.Started() && t.background.Foreground(d.Box, nil) < leastForeground
 		return d.Score < t.options.MinScore || tracked || alwaysThere
 	})

@@ -7,8 +7,11 @@ import (
 	"hivis/vision"
 )
 
+// leastSpanOfLooks is a little under the time from the first look to the third, at five frames a second.
+const leastSpanOfLooks = 300 * time.Millisecond
+
 // Steady reports whether the tracks could do without the next frame or two: nobody has just been found, and nobody is
-// waiting for the looks that make a first verdict.
+// waiting for looks in quick succession to make a first verdict.
 func (t *Tracker) Steady() bool {
 	unconfirmed := func(k *track) bool {
 		return !k.confirmed() && k.seen == t.now && k.bestScore >= t.options.MinScore && t.isPerson(k)
@@ -21,13 +24,22 @@ func (t *Tracker) Steady() bool {
 	for i, k := range visible {
 		for _, item := range t.items {
 			state := k.item(item.Name)
-			waiting := state.looks < minLooks && t.now >= max(state.restUntil, state.sharpUntil)
+			waiting := state.looks < minLooks && t.now >= max(state.restUntil, state.sharpUntil) &&
+				t.clearFirstLook(k, state) == vision.Unknown
 			if waiting && t.isPerson(k) && item.Judgeable(boxes, i, t.width, t.height) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// clearFirstLook returns what a track's only look at an item shows, if a second can make that its verdict.
+func (t *Tracker) clearFirstLook(k *track, state *itemState) vision.Verdict {
+	if !t.options.Coasts || state.looks != 1 || k.bestScore < t.options.MinScore {
+		return vision.Unknown
+	}
+	return clearVerdict(state.item, vision.Chances{Worn: float32(state.worn), Missing: float32(state.missing)})
 }
 
 // InDoubt reports whether more frames could show that a track lacks an item. Either the last look has contradicted its

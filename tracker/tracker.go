@@ -41,6 +41,9 @@ type Options struct {
 	// MinMovingScore is a lower score that is enough for something that walks, if the classifier takes it for a
 	// person. It needs the frames, from See. Zero turns it off.
 	MinMovingScore float32
+	// Coasts says that frames are left out while the tracks are Steady. Two clear looks then give a first verdict, if
+	// they span the time that three would take.
+	Coasts bool
 }
 
 // Tracker follows the people in one view.
@@ -58,6 +61,7 @@ type Tracker struct {
 	sinceIdentified time.Duration // the time since People last assigned identities
 
 	background scene.Background
+	fixtures   fixtures
 	seenFrame  frameKey // the last one given to See
 }
 
@@ -97,6 +101,7 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 		}
 	}
 	if t.hasPixels() {
+		t.noteFixtures(faint)
 		for _, d := range m.match(t.faintNewcomers(faint), matchCost, tentative) {
 			t.tracks = append(t.tracks, newTrack(at, d))
 		}
@@ -116,7 +121,7 @@ func (t *Tracker) Update(at time.Duration, width, height int, detections []visio
 func (t *Tracker) advance(at time.Duration, width, height int) {
 	t.interval = at - t.now
 	if !t.started || t.interval < 0 || width != t.width || height != t.height {
-		t.tracks, t.interval = nil, slowFrames // this is another picture altogether
+		t.tracks, t.fixtures, t.interval = nil, nil, slowFrames // this is another picture altogether
 	}
 	t.started, t.now, t.width, t.height = true, at, width, height
 	t.sinceIdentified += t.interval

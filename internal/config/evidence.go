@@ -23,6 +23,10 @@ func (c Camera) KeepsClips() bool { return c.KeepsSnapshots() && c.Evidence != E
 // Blurs reports whether heads or whole people are blurred in every picture of the camera.
 func (c Camera) Blurs() bool { return c.Blur == BlurHeads || c.Blur == BlurPeople }
 
+// Adapts reports whether the camera may look less often while people are in view. One that blurs its video may not,
+// since the blur must know where everyone is in every frame.
+func (c Camera) Adapts() bool { return c.Adaptive && (!c.Blurs() || !c.Video) }
+
 func (l *loader) checkEvidence(at key, camera Camera) {
 	l.checkChoice(at.with("evidence"), camera.Evidence, EvidenceNone, EvidenceSnapshot, EvidenceClip)
 	l.checkChoice(at.with("blur"), camera.Blur, BlurNone, BlurHeads, BlurPeople)

@@ -4,17 +4,12 @@ import (
 	"slices"
 	"time"
 
-	"hivis/internal/config"
 	"hivis/internal/model/engine"
 	"hivis/vision"
 )
 
 // boxesWantedFor is how long a camera stays at its full rate after a viewer has last asked for that.
 const boxesWantedFor = 1500 * time.Millisecond
-
-// adapts reports whether a camera may look less often while people are in view. One that blurs may not, since the blur
-// must know where everyone is in every frame.
-func adapts(c *config.Camera) bool { return c.Adaptive && (!c.Blurs() || !c.Video) }
 
 // WantBoxes keeps an adaptive camera at its full rate for a moment. A viewer who draws boxes calls it for each picture.
 func (c *Camera) WantBoxes() {
@@ -36,7 +31,7 @@ func (c *Camera) Settled() bool { return state(c.state.Load()) == settled }
 func (l *loop) certaintyOf(frame *vision.Frame, result vision.Result) certainty {
 	settings, tracks := l.settings.Load(), l.follower.Tracks
 	nearKeepOut := func(p vision.Person) bool { return l.rules.NearKeepOut(p.Box, frame) }
-	if !adapts(settings) || l.hasViewer() || result.Picture != "" || slices.ContainsFunc(result.People, nearKeepOut) {
+	if !settings.Adapts() || l.hasViewer() || result.Picture != "" || slices.ContainsFunc(result.People, nearKeepOut) {
 		return uncertain
 	}
 	inDoubt := func(p vision.Person) bool {

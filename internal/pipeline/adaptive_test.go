@@ -188,3 +188,16 @@ func TestSteadyTracksNeedFewerDetections(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAdaptiveCameraSleepsWhileTheOneInBreachIsHiddenAndKeepsTheirIncident(t *testing.T) {
+	yard := blockCamera(film(t, 26, halfSize, block{noVest, "100", 200, 120, "between(t,1,9)+between(t,12.5,16)"}))
+	every, fewer := watchBlocks(t, yard, 26, nil), watchBlocks(t, adaptive(yard), 26, nil)
+	expectSameOutcome(t, every, fewer, 1)
+	want, got := every.incidents[1], fewer.incidents[1]
+	if want.Duration < 14*time.Second || (got.Duration-want.Duration).Abs() > time.Second || got.Reason != want.Reason {
+		t.Errorf("the incident %+v has ended as %+v", want, got)
+	}
+	if frames := fewer.framesIn(17.6, 20.1); frames > every.framesIn(17.6, 20.1)/3 {
+		t.Errorf("it analyses %d frames while the incident waits to end", frames)
+	}
+}

@@ -104,7 +104,7 @@ type attention struct {
 
 	certainty      certainty // after the last analysed frame
 	compliantSince time.Time
-	guarded        bool // as in arrival
+	moved, guarded bool // as in arrival
 }
 
 // load is how busy the box is.
@@ -132,7 +132,8 @@ func (a *attention) needsOnlyKeyframes() bool {
 
 // coastsFor is how long after the last frame the next is needed. It is zero for the camera's full rate.
 func (a *attention) coastsFor() time.Duration {
-	if (a.state == occupied || a.state == settled) && a.certainty != uncertain && !a.guarded {
+	follows := a.state == occupied || a.state == settled || (a.state == lingering && !a.moved)
+	if follows && a.certainty != uncertain && !a.guarded {
 		return coastLimit
 	}
 	return 0
@@ -179,7 +180,7 @@ func (a *attention) frameArrived(frame arrival) search {
 	case a.state == lingering && frame.at.After(a.awakeUntil), a.resting():
 		a.rest(frame.sourceAsleep)
 	}
-	a.guarded = frame.guarded
+	a.moved, a.guarded = frame.moved, frame.guarded
 	if a.state == settled {
 		return a.arrivedWhileSettled(frame)
 	}
@@ -238,7 +239,7 @@ func (a *attention) detected(at time.Time, news bool) catchUp {
 type outcome struct {
 	at           time.Time
 	anyoneInView bool
-	incidentOpen bool
+	incidentOpen bool // an adaptive camera leaves this out, and relies on a replay if the person comes back
 	certainty    certainty
 }
 
@@ -298,7 +299,7 @@ func (a *attention) reset(to state) { *a = attention{state: to, lastDropped: a.l
 // camera watches the surroundings of its keep-out zones instead.
 func maySleep(c *config.Camera) bool {
 	needsEveryFrame := func(z config.Zone) bool {
-		return (z.Rule == rules.KeepOut && !adapts(c)) || (z.Rule == rules.VestRequired && hasShortDwell(z))
+		return (z.Rule == rules.KeepOut && !c.Adapts()) || (z.Rule == rules.VestRequired && hasShortDwell(z))
 	}
 	return c.Sleep && !tooShort(c.Dwell) && !slices.ContainsFunc(c.Zones, needsEveryFrame)
 }

@@ -46,7 +46,8 @@ type loop struct {
 	evidence  *evidence.Recorder // nil for a camera that keeps no evidence
 
 	detailReader detailReader
-	progress     progress // at the start of the time over which starvation is judged
+	progress     progress  // at the start of the time over which starvation is judged
+	returnedAt   time.Time // when it last stopped shedding
 
 	lastTally      time.Time
 	detectorFailed bool   // the detector failed in this turn
@@ -102,7 +103,11 @@ func (l *loop) turn(ctx context.Context, frame *vision.Frame) error {
 		receivedMeanwhile := l.frames.Status().Received - receivedBefore
 		l.countDropped(l.schedule.missed(receivedMeanwhile))
 	}
-	l.schedule.skip(l.attention.coastsFor())
+	if l.demand().OnRequest {
+		l.schedule.coast(frame.Time, l.attention.coastsFor(), l.frames.Status().NextKeyframe)
+	} else { // the turns stay those of the other cameras, whose batches it shares
+		l.schedule.skip(l.attention.coastsFor())
+	}
 	return err
 }
 
@@ -154,7 +159,7 @@ func (l *loop) detect(ctx context.Context, frame *vision.Frame) (findings, error
 	detect := l.follower.Detect
 	if l.attention.searchesChanges() {
 		detect = l.follower.DetectChanges
-	} else if l.attention.state == asleep && adapts(&settings) {
+	} else if l.attention.state == asleep && settings.Adapts() {
 		detect = l.follower.DetectIfChanged
 	}
 	detections, err := detect(ctx, frame, settings)
@@ -194,7 +199,7 @@ func (l *loop) follow(ctx context.Context, frame *vision.Frame, found findings) 
 	l.attention.analysed(outcome{
 		at:           frame.Time,
 		anyoneInView: slices.ContainsFunc(result.People, active),
-		incidentOpen: len(l.rules.Open()) > 0,
+		incidentOpen: len(l.rules.Open()) > 0 && !l.settings.Load().Adapts(),
 		certainty:    l.certaintyOf(frame, result),
 	})
 }

@@ -16,6 +16,8 @@ const (
 	// The wait between two cameras' returns to the full rate doubles each time that a return overloads the box again.
 	shortestReturnWait, longestReturnWait = 4 * time.Second, 2 * time.Minute
 	returnOnTrial                         = 15 * time.Second
+	// A camera that has just returned is judged sooner, so that it sheds again before it has starved the others.
+	starvedOnTrialAfter = 1500 * time.Millisecond
 )
 
 // Overload lets the cameras that have shed their decoding return to the full rate one at a time, for as long as the box
@@ -98,13 +100,18 @@ func (p progress) starvedSince(before progress, interval time.Duration) bool {
 // checkLoad sheds the camera's decoding if that starves analysis, and ends that when its turn has come.
 func (l *loop) checkLoad() {
 	now := progress{time.Now(), l.Stats(), l.frames.Status()}
+	judgedOver := starvedAfter
+	if now.at.Sub(l.returnedAt) < returnOnTrial {
+		judgedOver = starvedOnTrialAfter
+	}
 	switch {
 	case l.attention.state == shedding:
 		if l.Overload.tryReturn(l.Camera, now.at) {
 			l.attention.reset(starting)
+			l.returnedAt = now.at
 		}
 	case l.progress.at.IsZero():
-	case now.at.Sub(l.progress.at) < starvedAfter:
+	case now.at.Sub(l.progress.at) < judgedOver:
 		return
 	case now.starvedSince(l.progress, l.schedule.period):
 		l.Overload.shed(l.Camera, now.at)

@@ -11,6 +11,9 @@ import (
 
 	"hivis/capture"
 	"hivis/internal/backoff"
+	"hivis/internal/config"
+	"hivis/internal/health/readiness"
+	"hivis/internal/incident/rules"
 	"hivis/internal/testkit"
 	"hivis/vision"
 )
@@ -128,6 +131,22 @@ func TestUnderOverloadEveryCameraKeepsTwoFramesASecondOrItsKeyframes(t *testing.
 		if raised := camera.raised(); len(raised) != 1 || raised[0].Duration > 7*time.Second {
 			t.Errorf("camera %d raises %+v", i, raised)
 		}
+	}
+}
+
+func TestKeyframesAloneDoNotCountAsWatchingAZoneWithAShortDwell(t *testing.T) {
+	yard := blockCamera(film(t, 20, "fps=0.5")) // no more pictures than a camera that sheds
+	yard.Zones = []config.Zone{
+		{Name: "all", Rule: rules.VestRequired}, {Name: "pit", Rule: rules.KeepOut, Dwell: new(config.Duration(0))},
+	}
+	var zones []readiness.ZoneAnswer
+	watchBlocks(t, yard, 20, func(_ time.Duration, camera *Camera) {
+		if last := camera.lastStep.Load(); last != nil {
+			zones = camera.ruleOptions(config.Default()).Readiness(last.camera, time.Now()).Zones
+		}
+	})
+	if zones[0].Reason != readiness.Ready || zones[1].Reason != readiness.TooSlow {
+		t.Errorf("the zones are %+v", zones)
 	}
 }
 

@@ -38,6 +38,25 @@ func (s *schedule) begin(asked, arrived time.Time) { s.turn = max(s.turnAt(asked
 // skip gives up as many turns as leave the next frame at most so long after the last.
 func (s *schedule) skip(length time.Duration) { s.turn += max(int64(length/s.period)-1, 0) }
 
+// coast moves the next turn to about so long after a frame. Until a keyframe that is expected, it spaces the turns
+// evenly, so that one takes that keyframe. The pictures since the turn before it then need no decoding.
+func (s *schedule) coast(frame time.Time, length time.Duration, keyframe time.Time) {
+	const jitter = 30 * time.Millisecond // of a keyframe's arrival
+	if length <= s.period {
+		return
+	}
+	next, left := frame.Add(length), keyframe.Sub(frame)
+	steps := max((left-2*jitter+length-1)/length, 1)
+	switch step := left / steps; {
+	case step < max(s.period, length/2): // too soon, or overdue
+	case steps == 1:
+		next = keyframe.Add(jitter)
+	default:
+		next = frame.Add(step)
+	}
+	s.epoch = next.Add(-time.Duration(s.turn+1) * s.period)
+}
+
 // missed counts the whole turns that have passed since begin, and for which there was a picture. It takes the number of
 // pictures that have arrived meanwhile.
 func (s *schedule) missed(arrived uint64) uint64 {

@@ -80,3 +80,24 @@ func TestStaggeredTurnsFillBatchesAndLeaveNoLongGap(t *testing.T) {
 		previous = at
 	}
 }
+
+func TestCoastingTurnsTakeEachKeyframeAndLeaveOutThePicturesBeforeIt(t *testing.T) {
+	const picture = 40 * time.Millisecond
+	for _, pictures := range []time.Duration{1, 12, 25, 30, 50, 75} { // in a GOP
+		gop := pictures * picture
+		for first := range pictures {
+			s := schedule{epoch: at(0), period: 200 * time.Millisecond}
+			for frame := first * picture; frame < 3*gop+time.Second; {
+				keyframe := frame.Truncate(gop) + gop
+				s.begin(at(0).Add(frame), time.Time{})
+				s.coast(at(0).Add(frame), coastLimit, at(0).Add(keyframe))
+				next := s.epoch.Add(time.Duration(s.turn+1) * s.period).Sub(at(0)).Truncate(picture)
+				passesKeyframe := next > keyframe && keyframe-frame >= coastLimit/2
+				if step := next - frame; step < s.period || step > 560*time.Millisecond || passesKeyframe {
+					t.Fatalf("with keyframes %v apart, the frame at %v follows that at %v", gop, next, frame)
+				}
+				frame = next
+			}
+		}
+	}
+}

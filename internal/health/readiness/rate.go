@@ -25,4 +25,7 @@ func (r Rate) Grace() time.Duration {
 }
 
 // TooSlow reports whether people who move may be missed. A low rate that was asked for does not count.
-func (r Rate) TooSlow() bool { return r.Achieved > max(slowInterval, 7*r.Configured/4) }
+func (r Rate) TooSlow() bool { return r.misses(slowInterval) }
+
+// misses reports whether a visit of some length can fall between two frames, at well under the configured rate.
+func (r Rate) misses(visit time.Duration) bool { return r.Achieved > max(visit, 7*r.Configured/4) }

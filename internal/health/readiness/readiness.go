@@ -82,6 +82,7 @@ type Zone struct {
 	OutsideSchedule bool
 	Ignored         bool // it lies wholly in an ignore zone that is in force
 	Waived          bool // it requires PPE, and lies wholly in a zone in force that waives it
+	Dwell           time.Duration
 }
 
 // Check returns why a zone can raise no alert, whatever its items. Of several reasons, it returns the one that would
@@ -100,7 +101,7 @@ func Check(camera Camera, zone Zone) Reason {
 	if reason := camera.WhyBlind(); reason != Ready {
 		return reason
 	}
-	if camera.Rate.TooSlow() {
+	if camera.Rate.TooSlow() || camera.Rate.misses(zone.Dwell) {
 		return TooSlow
 	}
 	return Ready

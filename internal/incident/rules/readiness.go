@@ -52,6 +52,7 @@ func (z Zone) check(camera readiness.Camera, wall time.Time) readiness.Reason {
 		OutsideSchedule: outsideSchedule,
 		Ignored:         slices.ContainsFunc(z.ignoredDuring, inForce),
 		Waived:          slices.ContainsFunc(z.waivedDuring, inForce),
+		Dwell:           z.Dwell,
 	})
 }
 

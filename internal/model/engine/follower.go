@@ -13,9 +13,6 @@ import (
 	"hivis/vision"
 )
 
-// fullSearchEvery is the longest time between two searches of the whole view. In between, closeups may be enough.
-const fullSearchEvery = 800 * time.Millisecond
-
 // Follower finds and follows the people in one camera's frames. It is for one goroutine.
 type Follower struct {
 	Tracks        *tracker.Tracker
@@ -37,8 +34,9 @@ type Follower struct {
 
 // NewFollower returns a follower with the camera's own least score, if it has one. It waits for every classifier in
 // every frame, so its results do not depend on their speed.
-func (e *Engine) NewFollower(camera config.Camera) *Follower {
-	options := e.options
+func (e *Engine) NewFollower(camera config.Camera) *Follower { return e.newFollower(camera, e.options) }
+
+func (e *Engine) newFollower(camera config.Camera, options tracker.Options) *Follower {
 	if camera.MinScore != 0 {
 		options.MinScore, options.MinMovingScore = camera.MinScore, 0
 	}
@@ -82,7 +80,9 @@ func (f *Follower) ExpectCrops() (done func()) {
 // NewLiveFollower returns a follower that no classifier can hold up: an answer that is late counts in a later frame.
 // Its calls of the classifiers may go on after Follow has returned, until Follow's context ends.
 func (e *Engine) NewLiveFollower(camera config.Camera) *Follower {
-	f := e.NewFollower(camera)
+	options := e.options
+	options.Coasts = camera.Adapts()
+	f := e.newFollower(camera, options)
 	f.classifiers.waitLimit = min(max(camera.Interval()/2, minWait), maxWait)
 	return f
 }
@@ -112,15 +112,11 @@ func (f *Follower) search(ctx context.Context, frame *vision.Frame, camera confi
 		return f.engine.Detector.DetectIn(ctx, frame, search)
 	}
 	leads := f.Tracks.Leads(frame)
-	// The largest things that move are the likeliest to be people.
-	slices.SortFunc(leads.Motion, func(a, b vision.Box) int { return cmp.Compare(b.Area(), a.Area()) })
-	targets := slices.Concat(leads.Tracks, leads.Motion)
 	planner := f.engine.plannerFor(frame, search)
 
-	sinceFullSearch := frame.PTS - f.lastFullSearch
 	tiled := search.Columns*search.Rows > 1
-	if !tiled && sinceFullSearch >= 0 && sinceFullSearch < fullSearchEvery {
-		if layout, fits := planner.Plan(targets); fits && f.engine.takesCloseups(ctx) {
+	if !tiled && !f.needsFullSearch(frame, camera) {
+		if layout, fits := planner.Plan(targetsOf(leads)); fits && f.engine.takesCloseups(ctx) {
 			return f.engine.detectCloser(ctx, frame, layout, &f.packed)
 		}
 	}
@@ -135,7 +131,16 @@ func (f *Follower) search(ctx context.Context, frame *vision.Frame, camera confi
 			f.untracked = append(f.untracked, d.Box)
 		}
 	}
-	return f.engine.addCloseups(ctx, frame, planner, found, targets, &f.packed)
+	if camera.Adapts() && !f.lastFound.precedes(frame, longestStep) {
+		leads = f.Tracks.LeadsBeside(frame, found)
+	}
+	return f.engine.addCloseups(ctx, frame, planner, found, targetsOf(leads), &f.packed)
+}
+
+// targetsOf puts the likeliest people first: the tracks, and then the largest things that move.
+func targetsOf(leads tracker.Leads) []vision.Box {
+	slices.SortFunc(leads.Motion, func(a, b vision.Box) int { return cmp.Compare(b.Area(), a.Area()) })
+	return slices.Concat(leads.Tracks, leads.Motion)
 }
 
 // Follow moves the tracks on by one frame, and classifies those that are due. If a classifier fails, it returns the

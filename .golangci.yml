@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [peers, gpu, soak, qemu]
+  build-tags: [peers, gpu, soak, qemu, outcomes]
 linters:
   enable: [bodyclose, copyloopvar, errorlint, gocritic, lll, nilerr, revive, unconvert, unparam]
   settings:

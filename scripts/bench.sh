@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Python pipeline that hivis is compared with, makes the streams, and runs the benchmark.
-# Arguments go to go test: -bench Speed/busy runs one part.
+# Arguments go to go test: "-run - -bench Speed/busy" runs one part, and "-bench -" only the outcomes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,4 +10,4 @@ if [ ! -d .tools/peer/cv2 ]; then
 		--target .tools/peer opencv-python-headless==4.11.0.86 paho-mqtt==2.1.0
 fi
 bench/speed/clips.sh share/hivis/vtest.avi share/bench
-go test ./bench/speed -run '^$' -bench Speed -benchtime 1x -timeout 2h "$@"
+go test -tags outcomes ./bench/speed -run Outcomes -bench Speed -benchtime 1x -timeout 2h "$@"

@@ -13,7 +13,7 @@ npm ci --silent --no-audit --no-fund
 
 set -x
 go mod tidy -diff
-go vet -tags peers,gpu,soak,qemu ./...
+go vet -tags peers,gpu,soak,qemu,outcomes ./...
 .tools/bin/golangci-lint run
 .tools/lint/bin/ruff check
 .tools/lint/bin/ruff format --check

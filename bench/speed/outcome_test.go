@@ -17,6 +17,13 @@ type alert struct {
 	box vision.Box    // in a picture of 1080 lines
 }
 
+// alertOf takes a box in a picture of the given height.
+func alertOf(at time.Duration, box vision.Box, height int) alert {
+	scale := 1080 / float32(height)
+	x, y := box.Center()
+	return alert{at, vision.BoxAround(x*scale, y*scale, box.Width()*scale, box.Height()*scale)}
+}
+
 // outcome is what a run of hivis concluded, from its start.
 type outcome struct {
 	alerts     [][]alert // by camera

@@ -12,29 +12,39 @@ const swappedLabels = `labels = ["background", "vest", "no_vest"]`
 type scene struct {
 	name, title string
 	streams     streams
+	length      time.Duration // of its clip
 	compliant   bool
 	reference   string // the scene whose run at every frame this one shares, if it has none of its own
 }
 
+const busyLength = 30 * time.Second
+
 var scenes = []scene{
-	{name: "breach", title: "Everyone in breach", streams: streams{url: "busy"}},
-	{name: "two", title: "The same, with two streams", streams: streams{url: "sub", detail: "busy"}, reference: "breach"},
-	{name: "compliant", title: "Everyone compliant", streams: streams{url: "busy"}, compliant: true},
-	{name: "visited", title: "One in breach walks in", streams: streams{url: "visited"}, compliant: true},
-	{name: "quiet", title: "People in view a tenth of the time", streams: streams{url: "quiet"}},
+	{name: "breach", title: "Everyone in breach", streams: streams{url: "busy"}, length: busyLength},
+	{
+		name: "two", title: "The same, with two streams", streams: streams{url: "sub", detail: "busy"},
+		length: busyLength, reference: "breach",
+	},
+	{name: "compliant", title: "Everyone compliant", streams: streams{url: "busy"}, length: busyLength, compliant: true},
+	{
+		name: "visited", title: "One in breach walks in", streams: streams{url: "visited"},
+		length: busyLength, compliant: true,
+	},
+	{name: "quiet", title: "People in view a tenth of the time", streams: streams{url: "quiet"}, length: time.Minute},
 }
 
-func (s scene) window() time.Duration {
-	if s.streams.url == "quiet" {
-		return time.Minute // once through the clip
+// window is at least once through the clip.
+func (s scene) window() time.Duration { return max(*window, s.length) }
+
+func (s scene) classifierKeys() string {
+	if s.compliant {
+		return swappedLabels
 	}
-	return *window
+	return ""
 }
 
 func (s scene) run(b *testing.B, name string, cameras int, setup hivisSetup) figures {
-	if s.compliant {
-		setup.classifierKeys = swappedLabels
-	}
+	setup.classifierKeys = s.classifierKeys()
 	return runOn(b, name, s.streams, cameras, s.window(), setup.start)
 }
 
@@ -58,10 +68,6 @@ func (m *benchmark) scenes(b *testing.B) {
 			}
 			hivis := s.run(b, "adaptive", m.cameras, hivisSetup{cameraKeys: "adaptive = true"})
 			m.sceneRow(s, hivis, every, peer)
-			if s.name == "breach" { // tracks in a crowd differ from run to run, and this shows by how much
-				s.title = "The same, at every frame again"
-				m.sceneRow(s, s.run(b, "again", m.cameras, hivisSetup{cameraKeys: "sleep = false"}), every, figures{})
-			}
 		})
 	}
 }

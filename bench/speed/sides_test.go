@@ -32,7 +32,7 @@ type side struct {
 type starter func(*testing.B, *site) side
 
 // modelKeys are those that docs/performance.md advises for a CPU. The peer's server takes larger batches, as is usual.
-func modelKeys(b *testing.B, batch, crops int) string {
+func modelKeys(b testing.TB, batch, crops int) string {
 	// The input lacks the rows that a 16:9 picture would leave as padding.
 	detector := fmt.Sprintf("model = %q\ninput_size = \"416x256\"", detectorPath(b))
 	if *embedded {

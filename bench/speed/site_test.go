@@ -135,12 +135,9 @@ func (c *camera) noteIncident(b *testing.B, message []byte) {
 	if i.Event != payload.Started || i.Box == nil {
 		return
 	}
-	scale := 1080 / float32(i.Height)
-	x, y := i.Box.Center()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	box := vision.BoxAround(x*scale, y*scale, i.Box.Width()*scale, i.Box.Height()*scale)
-	c.alerts = append(c.alerts, alert{time.Since(c.sent[0]), box})
+	c.alerts = append(c.alerts, alertOf(time.Since(c.sent[0]), *i.Box, i.Height))
 }
 
 // alerts returns all so far, by camera.

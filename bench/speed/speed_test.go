@@ -27,7 +27,7 @@ var (
 
 func clipPath(name string) string { return testkit.Path("share/bench/" + name + ".mov") }
 
-func detectorPath(b *testing.B) string {
+func detectorPath(b testing.TB) string {
 	for _, path := range []string{*model, testkit.Path("../shared/models/yolox_nano.onnx")} {
 		if _, err := os.Stat(path); err == nil {
 			return path
@@ -56,6 +56,7 @@ func BenchmarkSpeed(b *testing.B) {
 	b.Run("busy", m.busy)
 	b.Run("scenes", m.scenes)
 	b.Run("release", m.release)
+	b.Run("empty", m.empty)
 	b.Run("visits", m.visits)
 	b.Run("many", m.many)
 	b.Run("overload", m.overload)

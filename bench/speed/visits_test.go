@@ -34,6 +34,15 @@ func caught(f figures) map[int]bool {
 	return visits
 }
 
+// empty compares sleeping cameras with a bare decode of the same streams.
+func (m *benchmark) empty(b *testing.B) {
+	hivis := run(b, "adaptive", "empty", m.cameras, *window, startHivis("adaptive = true"))
+	decoding := run(b, "ffmpeg", "empty", m.cameras, *window, startFFmpeg)
+	m.table("An empty view")
+	m.row("hivis, adaptive", hivis)
+	m.printf("\nThat is %.2f of a bare decode.", hivis.cores/decoding.cores)
+}
+
 // visits counts the visits that sleeping cameras miss, against the same cameras kept awake. Together the cameras play
 // the whole clip.
 func (m *benchmark) visits(b *testing.B) {

@@ -53,11 +53,14 @@ func (d *daemon) newAlerts() (*alerts, error) {
 
 		connection: part, dispatching: part,
 	}
-	a.fleet = d.newFleet(publisher)
-	if d.IsHub {
-		a.destinations.Cameras, a.destinations.HasDaysBefore = a.fleet.hub.Cameras, a.fleet.hub.HasDaysBefore
-	}
+	a.fleet = d.newFleet(a)
 	return a, a.configureBroker(d.config)
+}
+
+// prepareDestinations sends and changes nothing.
+func (d *daemon) prepareDestinations(settings config.Config) (destination.Set, error) {
+	set, err := destination.Prepare(settings)
+	return d.mode.adaptDestinations(set), err
 }
 
 // configureBroker sets up the next connection. If it fails, nothing has changed.

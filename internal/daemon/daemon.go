@@ -27,7 +27,6 @@ import (
 	"hivis/internal/pipeline"
 	"hivis/internal/pipeline/cameras"
 	"hivis/internal/site"
-	"hivis/publish/live"
 	"hivis/publish/web"
 )
 
@@ -50,6 +49,7 @@ type Options struct {
 type daemon struct {
 	Options
 	supervisor
+	mode    mode
 	config  config.Config // as it was at the start, without the cameras, each of which holds its own settings
 	log     *slog.Logger
 	health  *health.List
@@ -64,7 +64,6 @@ type daemon struct {
 	cameras      *cameras.Set
 	zones        *site.Zones
 	settings     *site.Settings
-	live         *live.Server // nil on a hub
 	web          *web.Server
 	notifier     *systemd.Notifier
 	models       *pipeline.Models
@@ -81,6 +80,7 @@ func Run(parent context.Context, options Options) error {
 		Options: options, supervisor: supervisor{fail},
 		log: log, health: health.NewList(log), models: pipeline.NewModels(), started: time.Now(),
 	}
+	d.mode = newMode(d)
 	d.openSettings()
 	err := d.run(ctx)
 	switch {
@@ -106,7 +106,7 @@ func withoutCameras(settings config.Config) config.Config {
 // run starts the parts, and waits for the context to end. Each "defer d.start(part)()" starts a part now, and stops it
 // on the way out. The page and MQTT start before the models load, so that a long engine build can be watched.
 func (d *daemon) run(ctx context.Context) error {
-	if err := d.checkHub(d.Loader.Config); err != nil {
+	if err := d.mode.checkSettings(d.Loader.Config); err != nil {
 		return err
 	}
 	listener, err := listenForHTTP(d.config.HTTP)
@@ -124,9 +124,7 @@ func (d *daemon) run(ctx context.Context) error {
 		return err
 	}
 	d.auditFile()
-	if !d.IsHub {
-		d.health.Set(health.ModelsLoading, "", errors.New("the models are loading"))
-	}
+	d.mode.reportLoading()
 
 	d.alerts.outputs.Configure(d.config.Outputs)
 	defer d.start(d.alerts.outputs.Run)()
@@ -142,11 +140,9 @@ func (d *daemon) run(ctx context.Context) error {
 	defer d.alerts.dispatching.stop()
 	defer d.alerts.relays.Flush()
 	defer d.start(d.alerts.fleet.presence.Run)()
-	defer d.start(d.alerts.fleet.exchange)()
+	defer d.start(d.alerts.fleet.side.Run)()
 
-	if !d.IsHub {
-		defer d.live.Close()
-	}
+	defer d.mode.closeLiveView()
 	defer d.start(d.renewCertificate)()
 	defer d.start(func(ctx context.Context) error { return d.web.Serve(ctx, listener) })()
 
@@ -158,38 +154,23 @@ func (d *daemon) run(ctx context.Context) error {
 	}
 	defer d.start(relay.Run)()
 
+	// The analysis starts last, but must stop only after the reloads have, since a reload may start cameras.
+	defer d.mode.stopAnalysis()
+
 	// Reloads and changes on the page start other parts, so they stop before any other part does.
 	d.settings.SetPlan(d.planEdit)
 	stopReloads := d.start((&reloader{daemon: d, current: d.config}).run)
-	beginStopping := func() {
+	defer func() {
 		stopReloads()
 		d.settings.SetPlan(nil)
 		d.notifier.Stopping()
-	}
+	}()
 
-	if d.IsHub {
-		d.announceReady(page)
-		<-ctx.Done()
-		beginStopping()
-		return nil
-	}
-	models, err := d.awaitModels(ctx)
-	if err != nil {
-		beginStopping()
-		d.cameras.Stop()
+	if err := d.mode.startAnalysis(ctx, &checks); err != nil {
 		return err
 	}
-	defer d.start(func(ctx context.Context) error { return errors.Join(models.Run(ctx), models.Close()) })()
-	d.models.SetEngine(models)
-	checks.CheckGPU()
-	checks.CheckModels()
-
-	d.startCameras()
-	defer d.cameras.Stop()
-
 	d.announceReady(page)
 	<-ctx.Done()
-	beginStopping()
 	return nil
 }
 
@@ -234,10 +215,8 @@ func (d *daemon) assemble(page *net.TCPAddr) (err error) {
 	d.setCameraZones(d.Loader.Config.Cameras)
 	d.notifier = &systemd.Notifier{Health: d.health, Cameras: d.cameras.Len}
 
-	if !d.IsHub {
-		if d.live, err = newLive(d.config.Live, page.AddrPort(), viewsOf(d.cameras.All()), d.log); err != nil {
-			return err
-		}
+	if err := d.mode.openLiveView(page); err != nil {
+		return err
 	}
 	d.web, err = d.newWeb()
 	return err

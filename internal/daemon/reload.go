@@ -86,7 +86,7 @@ func (d *daemon) planShared(
 	next config.Config, planCameras func([]config.Camera) ([]*cameras.Camera, error),
 	setDestinations func(destination.Set),
 ) (apply func(), err error) {
-	if err := d.checkHub(next); err != nil {
+	if err := d.mode.checkSettings(next); err != nil {
 		return nil, err
 	}
 	list, err := planCameras(next.Cameras)
@@ -103,9 +103,7 @@ func (d *daemon) planShared(
 		d.cameras.Replace(list, func() {
 			d.zones.SetShifts(next.Shifts)
 			d.setCameraZones(next.Cameras)
-			if !d.IsHub {
-				d.live.SetCameras(viewsOf(list))
-			}
+			d.mode.setLiveCameras(list)
 			d.alerts.setCameras(list, next.MQTT)
 		})
 	}, nil

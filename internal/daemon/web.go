@@ -47,7 +47,7 @@ func (d *daemon) newWeb() (*web.Server, error) {
 		Node: d.config.Node, Version: d.Version, TimeZone: d.config.TimeZoneName(), Started: d.started,
 		StoreLimit: int64(d.config.Store.MaxMB) << 20,
 
-		CameraSet: d.cameras, Engine: d.models.Engine, Readiness: d.readinessOf, Live: d.live, Broker: d.alerts.broker,
+		CameraSet: d.cameras, Engine: d.models.Engine, Readiness: d.readinessOf, Broker: d.alerts.broker,
 		Store: d.store, Zones: d.zones, Outbox: d.outbox, Health: d.health, Reloads: &d.reloads,
 	}
 	http := d.config.HTTP
@@ -63,11 +63,7 @@ func (d *daemon) newWeb() (*web.Server, error) {
 		Node: d.config.Node, Keeper: auth.NewStore(d.config.DataDir), Login: http.NeedsLogin(), Log: d.log,
 		Report: d.reportAccess,
 	}
-	if d.IsHub {
-		d.makeHub(&options, status)
-	} else {
-		options.WHEP = d.live.Handler()
-	}
+	d.mode.addToWeb(&options, status)
 	options.Data.ServeSettings(d.setup())
 	options.Data.ServeSetAside(d.alerts.destinations)
 	options.Data.AcceptLinks(d.links)

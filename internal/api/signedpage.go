@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"hivis/internal/alert/notice"
 	"hivis/internal/auth/audit"
 	"hivis/internal/config"
 	"hivis/internal/incident"
@@ -49,7 +50,7 @@ func (d *Data) showLinkedIncident(w http.ResponseWriter, r *http.Request) error 
 	id := r.PathValue("id")
 	r, expires, err := d.checkLink(w, r)
 	if err != nil {
-		page := signedPage{Title: capitalised(err.Error()), Problem: "Log in to see the incident."}
+		page := signedPage{Title: notice.Capitalised(err.Error()), Problem: "Log in to see the incident."}
 		if statusOfBadLink(err) == http.StatusGone {
 			page.ID = id
 		}
@@ -109,30 +110,18 @@ func (d *Data) addFacts(page *signedPage, i incident.Incident) {
 
 // titleOf names all that the person lacked, as the message with the link did.
 func (d *Data) titleOf(ctx context.Context, i incident.Incident) string {
-	words := []string{d.kindInWords(i.Kind)}
+	items := d.zones.PPE()
+	words := []string{notice.KindName(i.Kind, items)}
 	if i.Group != "" {
 		members, _ := d.store.Incidents.List(ctx, store.Filter{Group: i.Group}, defaultPage) // the title can do without
 		for _, member := range members {
-			if word := d.kindInWords(member.Kind); !slices.Contains(words, word) {
+			if word := notice.KindName(member.Kind, items); !slices.Contains(words, word) {
 				words = append(words, word)
 			}
 		}
 	}
-	return capitalised(strings.Join(words, ", "))
+	return notice.Capitalised(strings.Join(words, ", "))
 }
-
-func (d *Data) kindInWords(kind incident.Kind) string {
-	switch {
-	case kind.Item() != "":
-		return "no " + d.zones.PPE().Title(kind.Item())
-	case kind == incident.KeepOut:
-		return "keep-out breach"
-	}
-	return strings.ReplaceAll(string(kind), "_", " ")
-}
-
-// capitalised is for our own English, which starts with an ASCII letter.
-func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 func writeSignedPage(w http.ResponseWriter, status int, page signedPage) {
 	page.Style = template.HTML("<style>" + signedCSS + "</style>")

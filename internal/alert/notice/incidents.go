@@ -40,15 +40,16 @@ func (w Writer) wrong(group []Facts) string {
 	})
 	var names []string
 	for _, kind := range slices.Compact(kinds) {
-		names = append(names, w.kindName(kind))
+		names = append(names, KindName(kind, w.Items))
 	}
 	return list(names)
 }
 
-func (w Writer) kindName(kind incident.Kind) string {
+// KindName is what people are told that a kind of incident is, as in "no hard hat" or "keep-out breach".
+func KindName(kind incident.Kind, items config.Items) string {
 	switch {
 	case kind.Item() != "":
-		return "no " + w.Items.Title(kind.Item())
+		return "no " + items.Title(kind.Item())
 	case kind == incident.KeepOut:
 		return "keep-out breach"
 	}

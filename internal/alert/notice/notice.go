@@ -73,7 +73,7 @@ func (w Writer) Title(group []Facts) string {
 	first := group[0]
 	switch first.Event {
 	case payload.Started:
-		return capitalised(w.wrong(group)) + ": " + w.place(group...)
+		return Capitalised(w.wrong(group)) + ": " + w.place(group...)
 	case payload.Ended:
 		return "Ended: " + w.wrong(group) + ", " + w.place(group...)
 	case payload.Reviewed:

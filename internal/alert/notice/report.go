@@ -30,7 +30,7 @@ type ReportOrder struct {
 }
 
 func (w Writer) reportTitle(order Facts) string {
-	return fmt.Sprintf("%s report for %s, %s", capitalised(order.Period), w.Origin.Node, days(order))
+	return fmt.Sprintf("%s report for %s, %s", Capitalised(order.Period), w.Origin.Node, days(order))
 }
 
 func days(order Facts) string {
@@ -128,7 +128,7 @@ func (w Writer) figures(place string, f report.Figures, items []string, keepOut 
 			compliance = percent(*of.Compliance) + " compliance"
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s, %s.",
-			capitalised(w.Items.Title(item)), compliance, incidents(of.Incidents, of.FalseAlerts)))
+			Capitalised(w.Items.Title(item)), compliance, incidents(of.Incidents, of.FalseAlerts)))
 	}
 	if keepOut || f.KeepOutIncidents > 0 {
 		lines = append(lines, "Keep-out: "+incidents(f.KeepOutIncidents, f.KeepOutFalseAlerts)+".")

@@ -8,7 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-func capitalised(text string) string {
+// Capitalised puts the first letter in upper case.
+func Capitalised(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 {
 		return ""

@@ -42,33 +42,38 @@ func (t *FigureTable) OfBoxes(ctx context.Context) (all []*BoxFigures, err error
 	return all, err
 }
 
-// history gives a box that has told of no zone one place with no name, so that it is in reports as not watched.
+// history returns a copy of the box's zones, in which those that a retired box still had end at its retirement. A box
+// that has told of no zone gets one place with no name, so that it is in reports as not watched.
 func (b *BoxFigures) history() payload.ZoneHistory {
-	if len(b.Zones.Lifetimes) > 0 || b.Digest != "" {
-		return b.Zones
+	history := b.Zones
+	if len(history.Lifetimes) == 0 && b.Digest == "" {
+		seen := b.FirstSeen.UnixMilli()
+		history = payload.ZoneHistory{Began: seen, Lifetimes: []payload.ZoneLifetime{{Since: seen}}}
 	}
-	seen := b.FirstSeen.UnixMilli()
-	return payload.ZoneHistory{Began: seen, Lifetimes: []payload.ZoneLifetime{{Since: seen}}}
+	history.Lifetimes = slices.Clone(history.Lifetimes) // the table of boxes shares the original
+	for i, life := range history.Lifetimes {
+		if life.Until == 0 && !b.Retired.IsZero() {
+			history.Lifetimes[i].Until = b.Retired.UnixMilli()
+		}
+	}
+	return history
 }
 
 // Began is when the box's records begin, or zero if there are none.
 func (b *BoxFigures) Began(context.Context) (time.Time, error) {
-	if b.history().Began == 0 {
+	began := b.history().Began
+	if began == 0 {
 		return time.Time{}, nil
 	}
-	return time.UnixMilli(max(b.history().Began, b.keptAt)), nil
+	return time.UnixMilli(max(began, b.keptAt)), nil
 }
 
 // Lifetimes are as on the node. The time for which the hub has no figures yet counts as stopped, unless they are due in
 // the next seconds.
 func (b *BoxFigures) Lifetimes(_ context.Context, now time.Time) (map[Place][]Lifetime, error) {
-	var rows []payload.ZoneLifetime
-	for _, row := range b.history().Lifetimes {
-		if !b.Retired.IsZero() && row.Until == 0 {
-			row.Until = b.Retired.UnixMilli()
-		}
-		row.Since = max(row.Since, b.keptAt)
-		rows = append(rows, row)
+	rows := b.history().Lifetimes
+	for i := range rows {
+		rows[i].Since = max(rows[i].Since, b.keptAt)
 	}
 	last := map[Place]time.Time{}
 	for _, counted := range b.Counted {
@@ -106,9 +111,6 @@ func (b *BoxFigures) Places(ctx context.Context, from, to time.Time) ([]Place, e
 	}
 	for _, life := range b.history().Lifetimes {
 		place, until := Place{life.Camera, life.Zone}, life.Until
-		if until == 0 && !b.Retired.IsZero() {
-			until = b.Retired.UnixMilli()
-		}
 		if (until == 0 || until > from.UnixMilli()) && (isRecent[place] || (!life.Old && life.Since < to.UnixMilli())) {
 			listed[place] = true
 		}

@@ -33,6 +33,10 @@ type Presence struct {
 	Time     time.Time `json:"time"`
 }
 
+// DefaultClientID is a daemon's MQTT client id if none is configured. Its connection and its Presence must agree on
+// the id, since two boxes of one name compare theirs to learn whether they throw each other off the broker.
+func DefaultClientID(node string) string { return "hivis-" + node }
+
 // Request asks one run of a node for its changes. It replaces the same hub's last request.
 type Request struct {
 	Schema int    `json:"schema"`

@@ -44,7 +44,7 @@ func (o *Options) normalise() error {
 		return errors.New("a password is set, but no username")
 	}
 	address.User, address.Host = nil, net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))
-	o.Broker, o.ClientID = address.String(), cmp.Or(o.ClientID, "hivis-"+o.Node)
+	o.Broker, o.ClientID = address.String(), cmp.Or(o.ClientID, payload.DefaultClientID(o.Node))
 	if o.OnConnection == nil {
 		o.OnConnection = func(error) {}
 	}

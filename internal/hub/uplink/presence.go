@@ -63,7 +63,7 @@ func (p *Presence) Self() payload.Presence {
 func (p *Presence) Configure(settings config.MQTT) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.enabled, p.own.ClientID = settings.Hub, cmp.Or(settings.ClientID, "hivis-"+p.own.Node)
+	p.enabled, p.own.ClientID = settings.Hub, cmp.Or(settings.ClientID, payload.DefaultClientID(p.own.Node))
 	p.publish()
 }
 

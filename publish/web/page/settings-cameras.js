@@ -7,7 +7,7 @@ import { count } from "./format.js";
 import { cameraChoices as camerasOfBoxes } from "./names.js";
 import { privacyText } from "./privacy-words.js";
 import { link } from "./route.js";
-import { entryPane, entryRow, listPane } from "./settings-list.js";
+import { entryRow, showEntries } from "./settings-list.js";
 import { badge, button, emptyState } from "./widgets.js";
 
 /** @typedef {import("./settings-types.js").Settings} Settings */
@@ -56,17 +56,10 @@ export const cameraChoices = (cameras) =>
 export const camerasTab = {
   title: "Cameras",
   load: () => get(path("settings")),
-  /** @param {Settings} settings */
-  show(settings, parameters) {
-    if (parameters.new) return cameraForm(settings, undefined);
-    if (parameters.edit || parameters.view) {
-      return entryPane("cameras", settings.cameras, parameters, (entry) => cameraForm(settings, entry));
-    }
-    return listPane(settings, {
-      rows,
-      heading: (amount) => count(amount, "camera"),
-      add: button("Add a camera", "plus", link("settings", "cameras", { new: "1" }), "primary"),
-      empty: emptyState("camera", "No cameras yet", "hivis can find them on the network, or you can type an address."),
-    });
-  },
+  show: showEntries("cameras", cameraForm, () => ({
+    rows,
+    heading: (amount) => count(amount, "camera"),
+    add: button("Add a camera", "plus", link("settings", "cameras", { new: "1" }), "primary"),
+    empty: emptyState("camera", "No cameras yet", "hivis can find them on the network, or you can type an address."),
+  })),
 };

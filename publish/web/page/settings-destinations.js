@@ -8,7 +8,7 @@ import { h } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { link } from "./route.js";
-import { entryPane, entryRow, listPane } from "./settings-list.js";
+import { entryRow, showEntries } from "./settings-list.js";
 import { button, emptyState, toast } from "./widgets.js";
 
 /** @typedef {import("./settings-types.js").Settings & {zones: import("./types.js").Zone[]}} Settings */
@@ -60,18 +60,11 @@ export const destinationsTab = {
     const [settings, zones] = await Promise.all([get(path("settings")), get(path("zones"))]);
     return { ...settings, zones: zones.items };
   },
-  /** @param {Settings} settings */
-  show(settings, parameters) {
-    if (parameters.new) return destinationForm(settings, undefined);
-    if (parameters.edit || parameters.view) {
-      return entryPane("destinations", settings.destinations, parameters, (entry) => destinationForm(settings, entry));
-    }
-    return listPane(settings, {
-      rows,
-      heading: (amount) => count(amount, "destination"),
-      add: button("Add a destination", "plus", link("settings", "destinations", { new: "1" }), "primary"),
-      empty: emptyState("flag", "Nobody is told yet", "Send alerts to a mailbox, a phone, a chat or another system."),
-      note: timeZoneNote(),
-    });
-  },
+  show: showEntries("destinations", destinationForm, () => ({
+    rows,
+    heading: (amount) => count(amount, "destination"),
+    add: button("Add a destination", "plus", link("settings", "destinations", { new: "1" }), "primary"),
+    empty: emptyState("flag", "Nobody is told yet", "Send alerts to a mailbox, a phone, a chat or another system."),
+    note: timeZoneNote(),
+  })),
 };

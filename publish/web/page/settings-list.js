@@ -30,13 +30,18 @@ function drawRow({ key, href, symbol, title, about, locked, problem, aside }) {
 
 /**
  * @template Data
+ * @typedef {object} List
+ * @property {(data: Data) => Row[]} rows
+ * @property {(count: number) => string} heading
+ * @property {HTMLElement} add the button
+ * @property {HTMLElement} empty
+ * @property {Child} [note]
+ */
+
+/**
+ * @template Data
  * @param {Data} data
- * @param {object} list
- * @param {(data: Data) => Row[]} list.rows
- * @param {(count: number) => string} list.heading
- * @param {HTMLElement} list.add the button
- * @param {HTMLElement} list.empty
- * @param {Child} [list.note]
+ * @param {List<Data>} list
  * @returns {import("./settings-types.js").Pane}
  */
 export function listPane(data, { rows, heading, add, empty, note }) {
@@ -89,6 +94,24 @@ export function entryRow(tab, { name, source, problem }) {
   };
 }
 
+/**
+ * Makes the show function of a tab of entries. The address chooses an empty form, one entry, or the list of them all.
+ * @template {import("./settings-types.js").Settings} Data
+ * @param {"cameras" | "destinations"} tab also the key of its entries in the settings
+ * @param {(settings: Data, entry: Entry | undefined) => import("./settings-types.js").Pane} form
+ * @param {() => List<Data>} makeList called for each showing, since a pane needs elements of its own
+ * @returns {(settings: Data, parameters: Record<string, string>) => import("./settings-types.js").Pane}
+ */
+export function showEntries(tab, form, makeList) {
+  return (settings, parameters) => {
+    if (parameters.new) return form(settings, undefined);
+    if (parameters.edit || parameters.view) {
+      return entryPane(tab, settings[tab], parameters, (entry) => form(settings, entry));
+    }
+    return listPane(settings, makeList());
+  };
+}
+
 /** @param {unknown} value */
 function valueText(value) {
   if (!Array.isArray(value)) return String(value);
@@ -103,7 +126,7 @@ function valueText(value) {
  * @param {(entry: Entry) => import("./settings-types.js").Pane} form
  * @returns {import("./settings-types.js").Pane}
  */
-export function entryPane(tab, entries, { edit, view }, form) {
+function entryPane(tab, entries, { edit, view }, form) {
   /** @type {(source: string, name: string) => Entry | undefined} */
   const find = (source, name) =>
     entries.find((entry) => entry.source === source && entry.name.toLowerCase() === name.toLowerCase());

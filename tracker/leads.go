@@ -16,20 +16,14 @@ type Leads struct {
 }
 
 // Leads says where to look for people in a frame, before it is searched. It calls See.
-func (t *Tracker) Leads(frame *vision.Frame) Leads {
-	t.See(frame)
-	var leads Leads
-	elapsed := frame.PTS - t.now
-	if elapsed < 0 || frame.Width != t.width || frame.Height != t.height {
+func (t *Tracker) Leads(frame *vision.Frame) (leads Leads) {
+	tracks, follows := t.tracksToFind(frame)
+	if !follows {
 		return leads
 	}
 	var explained []vision.Box
-	for _, k := range t.tracks {
-		undecided := frame.PTS-k.born < time.Second && k.bestScore >= t.options.MinScore
-		if k.expired(frame.PTS, elapsed) || (!t.isActive(k) && !undecided && !t.isPerson(k)) {
-			continue
-		}
-		if box := k.boxAfter(min(elapsed, time.Second)).Clip(t.width, t.height); box.Area() > 0 {
+	for _, k := range tracks {
+		if box := k.boxAfter(min(frame.PTS-t.now, time.Second)).Clip(t.width, t.height); box.Area() > 0 {
 			leads.Tracks = append(leads.Tracks, box)
 			explained = append(explained, withShadow(box))
 		}
@@ -39,13 +33,18 @@ func (t *Tracker) Leads(frame *vision.Frame) Leads {
 }
 
 // LeadsBeside is Leads for a frame that has been searched, and comes so long after the one before that nobody who walks
-// is where their track would put them. It gives the tracks that have stood still, and what has moved away from the
+// is where their track would put them. It gives the tracks that have stood still, and whatever has moved besides the
 // people who were found.
-func (t *Tracker) LeadsBeside(frame *vision.Frame, found []vision.Detection) Leads {
-	leads := t.Leads(frame)
-	leads.Tracks = slices.DeleteFunc(leads.Tracks, func(box vision.Box) bool {
-		return !t.UnchangedFor(box, frame.PTS-t.now)
-	})
+func (t *Tracker) LeadsBeside(frame *vision.Frame, found []vision.Detection) (leads Leads) {
+	tracks, follows := t.tracksToFind(frame)
+	if !follows {
+		return leads
+	}
+	for _, k := range tracks {
+		if t.UnchangedFor(k.last.Box, frame.PTS-k.seen) {
+			leads.Tracks = append(leads.Tracks, k.last.Box)
+		}
+	}
 	var explained []vision.Box
 	for _, d := range found {
 		if d.Score >= t.options.MinScore {
@@ -54,6 +53,23 @@ func (t *Tracker) LeadsBeside(frame *vision.Frame, found []vision.Detection) Lea
 	}
 	leads.Motion = t.background.Moving(explained)
 	return leads
+}
+
+// tracksToFind calls See, and returns the tracks that may be people in a frame. Follows is false if that is not a later
+// picture of the same view.
+func (t *Tracker) tracksToFind(frame *vision.Frame) (tracks []*track, follows bool) {
+	t.See(frame)
+	elapsed := frame.PTS - t.now
+	if elapsed < 0 || frame.Width != t.width || frame.Height != t.height {
+		return nil, false
+	}
+	for _, k := range t.tracks {
+		undecided := frame.PTS-k.born < time.Second && k.bestScore >= t.options.MinScore
+		if !k.expired(frame.PTS, elapsed) && (t.isActive(k) || undecided || t.isPerson(k)) {
+			tracks = append(tracks, k)
+		}
+	}
+	return tracks, true
 }
 
 // withShadow takes in the pixels around a person that change when they move.

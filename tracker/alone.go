@@ -41,7 +41,7 @@ func (t *Tracker) Candidates(detections []vision.Detection) (candidates []Candid
 	}
 	for _, d := range detections {
 		faint := d.Score < t.options.MinScore && d.Score >= t.options.MinMovingScore && d.Box.Area() > 0
-		if faint && t.background.Foreground(d.Box, confident) >= leastForeground && !t.fixtures.holds(d.Box) {
+		if faint && t.background.Foreground(d.Box, confident) >= leastForeground && !t.isFixture(d.Box) {
 			candidates = append(candidates, Candidate{d, true})
 		}
 	}

@@ -2,28 +2,37 @@ package tracker
 
 import (
 	"slices"
+	"time"
 
 	"hivis/vision"
 )
 
-const maxFixtures = 64
+const (
+	maxFixtures = 64
+	// What was taken for a fixture may have been someone who stood there from the start, and has since gone.
+	fixtureLifetime = time.Minute
+)
 
-// fixtures are the places where the detector has faintly taken a part of the background for a person, such as a cone.
-// Moving tape or leaves can make one stand out in a later frame, but it has not walked there. The newest is last.
-type fixtures []vision.Box
-
-func isSameFixture(a, b vision.Box) bool { return a.IoU(b) > 0.6 }
-
-func (f fixtures) holds(box vision.Box) bool {
-	return slices.ContainsFunc(f, func(fixture vision.Box) bool { return isSameFixture(fixture, box) })
+// fixture is a part of the background, such as a cone, that the detector has faintly taken for a person. Moving tape or
+// leaves can make it stand out in a later frame, but it has not walked there.
+type fixture struct {
+	box  vision.Box
+	seen time.Duration
 }
 
-// noteFixtures takes the faint detections that belong to no track.
+func (f fixture) isAt(box vision.Box) bool { return f.box.IoU(box) > 0.6 }
+
+func (t *Tracker) isFixture(box vision.Box) bool {
+	return slices.ContainsFunc(t.fixtures, func(f fixture) bool { return f.isAt(box) })
+}
+
+// noteFixtures takes a frame's faint detections that belong to no track.
 func (t *Tracker) noteFixtures(faint []vision.Detection) {
+	t.fixtures = slices.DeleteFunc(t.fixtures, func(f fixture) bool { return t.now-f.seen > fixtureLifetime })
 	for _, d := range faint {
 		if t.background.Foreground(d.Box, nil) < leastForeground {
-			others := slices.DeleteFunc(t.fixtures, func(old vision.Box) bool { return isSameFixture(old, d.Box) })
-			t.fixtures = append(others[max(len(others)+1-maxFixtures, 0):], d.Box)
+			others := slices.DeleteFunc(t.fixtures, func(f fixture) bool { return f.isAt(d.Box) })
+			t.fixtures = append(others[max(len(others)+1-maxFixtures, 0):], fixture{d.Box, t.now})
 		}
 	}
 }

@@ -33,22 +33,23 @@ func (t *Tracker) Leads(frame *vision.Frame) (leads Leads) {
 }
 
 // LeadsBeside is Leads for a frame that has been searched, and comes so long after the one before that nobody who walks
-// is where their track would put them. It gives the tracks that have stood still, and whatever has moved besides the
-// people who were found.
+// is where their track would put them. It gives the tracks that may have stayed where they were, and whatever has moved
+// besides the people who were found.
 func (t *Tracker) LeadsBeside(frame *vision.Frame, found []vision.Detection) (leads Leads) {
 	tracks, follows := t.tracksToFind(frame)
 	if !follows {
 		return leads
 	}
-	for _, k := range tracks {
-		if t.UnchangedFor(k.last.Box, frame.PTS-k.seen) {
-			leads.Tracks = append(leads.Tracks, k.last.Box)
-		}
-	}
 	var explained []vision.Box
 	for _, d := range found {
 		if d.Score >= t.options.MinScore {
 			explained = append(explained, withShadow(d.Box))
+		}
+	}
+	for _, k := range tracks {
+		// Movement does not show someone who works on one spot, since pixels that keep changing are ignored.
+		if t.UnchangedFor(k.last.Box, frame.PTS-k.seen) || t.background.Foreground(k.last.Box, explained) >= leastForeground {
+			leads.Tracks = append(leads.Tracks, k.last.Box)
 		}
 	}
 	leads.Motion = t.background.Moving(explained)
@@ -78,15 +79,11 @@ func withShadow(person vision.Box) vision.Box {
 	return vision.BoxAround(x, y, person.Width()+person.Height()/2, 1.3*person.Height())
 }
 
-// Newcomers returns the confident detections that have come into the view, or back into it, since the last Update.
-// Call it after See.
+// Newcomers returns the confident detections that have come into the view since the last Update. Call it after See.
 func (t *Tracker) Newcomers(detections []vision.Detection) []vision.Detection {
 	const samePlace = 0.5
 	return slices.DeleteFunc(slices.Clone(detections), func(d vision.Detection) bool {
-		tracked := slices.ContainsFunc(t.tracks, func(k *track) bool {
-			wasHidden := k.seen != t.now && k.hasAnyVerdict()
-			return k.last.Box.IoU(d.Box) > samePlace && !wasHidden
-		})
+		tracked := slices.ContainsFunc(t.tracks, func(k *track) bool { return k.last.Box.IoU(d.Box) > samePlace })
 		alwaysThere := t.background.Started() && t.background.Foreground(d.Box, nil) < leastForeground
 		return d.Score < t.options.MinScore || tracked || alwaysThere
 	})

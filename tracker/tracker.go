@@ -42,7 +42,7 @@ type Options struct {
 	// person. It needs the frames, from See. Zero turns it off.
 	MinMovingScore float32
 	// Coasts says that frames are left out while the tracks are Steady. Two clear looks then give a first verdict, if
-	// they span the time that three would take.
+	// they are at least 0.3 s apart.
 	Coasts bool
 }
 
@@ -61,8 +61,8 @@ type Tracker struct {
 	sinceIdentified time.Duration // the time since People last assigned identities
 
 	background scene.Background
-	fixtures   fixtures
-	seenFrame  frameKey // the last one given to See
+	fixtures   []fixture // the one that was seen last is last
+	seenFrame  frameKey  // the last one given to See
 }
 
 // New returns a tracker with no tracks, which judges the vest alone.

@@ -33,7 +33,7 @@ clip busy 30 1920:1080 4000 768:576:0:0 1
 clip sub 30 640:360 500 768:576:0:0 1
 clip visited 30 1920:1080 4000 768:576:0:0 1 '(t-10.7)*160-144'
 clip small 30 320:180 150 768:576:0:0 1
-clip empty 10 1920:1080 4000 768:576:0:0 0
+clip empty 90 1920:1080 4000 768:576:0:0 0
 clip quiet 60 1920:1080 4000 768:576:0:0 'between(t,20.7,26.65)'
 # Visits to a ninth of the view, every 6.3 s, which last 2 s, 1 s and 0.5 s in turn.
 # visits_test.go relies on these times.

@@ -25,7 +25,11 @@ func TestOutcomes(t *testing.T) {
 		if raised := len(slices.Concat(every.alerts...)); (raised == 0) != (s.name == "compliant") {
 			t.Errorf("%s: every frame raises %d incidents, so this is not the scene that it is meant to be", s.title, raised)
 		}
-		report += fmt.Sprintf(row, s.title, s.atEachPhase(t, "adaptive = true").against(every, s.length).cells())
+		adaptive := s.atEachPhase(t, "adaptive = true").against(every, s.length)
+		if 4*adaptive.found < 3*adaptive.expected { // far more than chance can cost
+			t.Errorf("%s: an adaptive camera raises only %d of %d incidents", s.title, adaptive.found, adaptive.expected)
+		}
+		report += fmt.Sprintf(row, s.title, adaptive.cells())
 		if s.name == "breach" { // tracks in a crowd depend on which pictures are analysed, and this shows by how much
 			shifted := outcome{slices.Concat(every.alerts[1:], every.alerts[:1]), every.compliance}
 			report += fmt.Sprintf(row, "The same, at every frame, 40 ms later", shifted.against(every, s.length).cells())

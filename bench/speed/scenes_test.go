@@ -1,6 +1,7 @@
 package speed
 
 import (
+	"cmp"
 	"testing"
 	"time"
 )
@@ -43,31 +44,39 @@ func (s scene) classifierKeys() string {
 	return ""
 }
 
-func (s scene) run(b *testing.B, name string, cameras int, setup hivisSetup) figures {
-	setup.classifierKeys = s.classifierKeys()
-	return runOn(b, name, s.streams, cameras, s.window(), setup.start)
+func (s scene) hivis(cameraKeys string) entrant {
+	return entrant{s.streams, hivisSetup{classifierKeys: s.classifierKeys(), cameraKeys: cameraKeys}.start}
 }
+
+// peer has one stream, which is the main one.
+func (s scene) peer() entrant {
+	return entrant{streams{url: cmp.Or(s.streams.detail, s.streams.url)}, startPeer}
+}
+
+// half is the cameras of each of two sides that run together.
+func (m *benchmark) half() int { return cmp.Or(*fixedCameras, max(m.cameras/2, 1)) }
 
 // scenes runs an adaptive hivis on each scene. It compares its cost with the peer's, and its outcome with that of
 // analysing every frame of the main stream.
 func (m *benchmark) scenes(b *testing.B) {
-	m.printf("\n### Adaptive cameras\n")
+	m.printf("\n### Adaptive cameras, %d a side\n", m.half())
 	m.printf("| scene | cores a camera | at every frame | the peer | times the peer's cameras | memory, MB | " +
 		"frames a second | delay p99, ms | incidents found | latest, s | extra | compliance, points | same outcome |")
 	m.printf("|---|---|---|---|---|---|---|---|---|---|---|---|---|")
 	references := map[string]figures{}
 	for _, s := range scenes {
 		b.Run(s.name, func(b *testing.B) {
-			every, peer := references[s.reference], m.busyPeer
+			every := references[s.reference]
 			if s.reference == "" {
-				every = s.run(b, "every", m.cameras, hivisSetup{cameraKeys: "sleep = false"})
+				every = runTogether(b, "every", m.half(), s.window(), s.hivis("sleep = false"))[0]
 				references[s.name] = every
 			}
-			if s.streams.url == "quiet" && !*embedded {
-				peer = run(b, "peer", "quiet", m.cameras, s.window(), startPeer)
+			if adaptive := s.hivis("adaptive = true"); *embedded {
+				m.sceneRow(s, runTogether(b, "adaptive", m.half(), s.window(), adaptive)[0], every, figures{})
+			} else {
+				both := runTogether(b, "adaptive", m.half(), s.window(), s.peer(), adaptive)
+				m.sceneRow(s, both[1], every, both[0])
 			}
-			hivis := s.run(b, "adaptive", m.cameras, hivisSetup{cameraKeys: "adaptive = true"})
-			m.sceneRow(s, hivis, every, peer)
 		})
 	}
 }
@@ -93,8 +102,10 @@ func (m *benchmark) release(b *testing.B) {
 	if *released == "" {
 		return
 	}
-	earlier := run(b, "released", "busy", m.cameras, *window, hivisSetup{program: *released}.start)
-	hivis := run(b, "adaptive", "busy", m.cameras, *window, startHivis("adaptive = true"))
+	busy := streams{url: "busy"}
+	both := runTogether(b, "adaptive", m.half(), *window,
+		entrant{busy, hivisSetup{program: *released}.start}, entrant{busy, startHivis("adaptive = true")})
+	earlier, hivis := both[0], both[1]
 	m.table("Beside an earlier release")
 	m.row("the release", earlier)
 	m.row("hivis, adaptive", hivis)

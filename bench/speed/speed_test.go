@@ -46,7 +46,6 @@ type benchmark struct {
 	report   strings.Builder
 	bars     []bar
 	cameras  int // as many as the peer can analyse at its full rate
-	busyPeer figures
 	busyCost float64 // hivis's cores for each camera; 1 unless that part has run
 }
 
@@ -115,7 +114,6 @@ func (m *benchmark) loadPeerFully(b *testing.B) figures {
 
 func (m *benchmark) busy(b *testing.B) {
 	peer := m.loadPeerFully(b)
-	m.busyPeer = peer
 	hivis := run(b, "hivis", "busy", m.cameras, *window, startHivis(""))
 	decoding := run(b, "ffmpeg", "busy", m.cameras, *window, startFFmpeg)
 	m.table("People always in view")

@@ -36,8 +36,10 @@ func caught(f figures) map[int]bool {
 
 // empty compares sleeping cameras with a bare decode of the same streams.
 func (m *benchmark) empty(b *testing.B) {
-	hivis := run(b, "adaptive", "empty", m.cameras, *window, startHivis("adaptive = true"))
-	decoding := run(b, "ffmpeg", "empty", m.cameras, *window, startFFmpeg)
+	empty := streams{url: "empty"}
+	both := runTogether(b, "adaptive", m.half(), *window,
+		entrant{empty, startFFmpeg}, entrant{empty, startHivis("adaptive = true")})
+	decoding, hivis := both[0], both[1]
 	m.table("An empty view")
 	m.row("hivis, adaptive", hivis)
 	m.printf("\nThat is %.2f of a bare decode.", hivis.cores/decoding.cores)

@@ -42,9 +42,7 @@ func (l *loop) certaintyOf(frame *vision.Frame, result vision.Result) certainty 
 	switch {
 	case !tracks.Steady() && l.attention.state != settled: // a survey has already looked at everyone new
 		return uncertain
-	case l.rules.DueWithin(coastLimit / 2): // they may be gone by the frame after next
-		return uncertain
-	case l.rules.AnyBreach() || slices.ContainsFunc(result.People, inDoubt):
+	case l.rules.AnyBreach() || slices.ContainsFunc(result.People, inDoubt) || l.detailReader.needsTracks(frame.Time):
 		return steady
 	}
 	return compliant

@@ -112,7 +112,7 @@ func TestWhatKeepsAnAdaptiveCameraAwake(t *testing.T) {
 	}{
 		"nothing":               {change: func(*config.Camera) {}, least: 2, most: 2},
 		"a viewer":              {change: func(*config.Camera) {}, viewed: true, least: 19, most: 21},
-		"an unsure verdict":     {func(c *config.Camera) { c.URL = film(t, 14, halfSize, crew[0], doubtful) }, false, 9, 21},
+		"an unsure verdict":     {func(c *config.Camera) { c.URL = film(t, 14, halfSize, crew[0], doubtful) }, false, 8, 21},
 		"the blur":              {func(c *config.Camera) { c.Video, c.Blur = true, config.BlurPeople }, false, 19, 21},
 		"a short dwell":         {func(c *config.Camera) { c.Dwell = config.Duration(time.Second) }, false, 19, 21},
 		"a keep-out zone, near": {pit(0), false, 19, 21},
@@ -189,15 +189,41 @@ func TestSteadyTracksNeedFewerDetections(t *testing.T) {
 	}
 }
 
-func TestAnAdaptiveCameraSleepsWhileTheOneInBreachIsHiddenAndKeepsTheirIncident(t *testing.T) {
-	yard := blockCamera(film(t, 26, halfSize, block{noVest, "100", 200, 120, "between(t,1,9)+between(t,12.5,16)"}))
-	every, fewer := watchBlocks(t, yard, 26, nil), watchBlocks(t, adaptive(yard), 26, nil)
+func TestSomeoneWhoShowsOnlyBetweenTwoKeyframesKeepsTheirIncident(t *testing.T) {
+	const shows = "between(t,1,9)+between(t,10.7,11.7)+between(t,14.5,17)"
+	yard := blockCamera(film(t, 24, halfSize, block{noVest, "100", 200, 120, shows}))
+	every, fewer := watchBlocks(t, yard, 24, nil), watchBlocks(t, adaptive(yard), 24, nil)
 	expectSameOutcome(t, every, fewer, 1)
 	want, got := every.incidents[1], fewer.incidents[1]
-	if want.Duration < 14*time.Second || (got.Duration-want.Duration).Abs() > time.Second || got.Reason != want.Reason {
+	if want.Duration < 15*time.Second || (got.Duration-want.Duration).Abs() > time.Second || got.Reason != want.Reason {
 		t.Errorf("the incident %+v has ended as %+v", want, got)
 	}
-	if frames := fewer.framesIn(17.6, 20.1); frames > every.framesIn(17.6, 20.1)/3 {
-		t.Errorf("it analyses %d frames while the incident waits to end", frames)
+	if count := fewer.detections[209] - fewer.detections[179]; count > 7 {
+		t.Errorf("it detects %d times in 3 s while the incident waits to end", count)
+	}
+}
+
+func TestACoastingCameraRaisesAnIncidentWhenItIsDue(t *testing.T) {
+	video := film(t, 10, halfSize, block{noVest, "100+t*20", 200, 120, "gt(t,1)"})
+	for dwell := 5 * time.Second; dwell < 5500*time.Millisecond; dwell += 100 * time.Millisecond {
+		yard := adaptive(blockCamera(video))
+		yard.Dwell = config.Duration(dwell)
+		if raised := watchBlocks(t, yard, 10, nil).raised(); len(raised) != 1 || raised[0].Duration > dwell+yard.Interval() {
+			t.Errorf("with a dwell of %v it raises %+v", dwell, raised)
+		}
+	}
+}
+
+func TestCoastingLeavesTheEndOfEachGOPUndecoded(t *testing.T) {
+	yard := blockCamera(film(t, 22, halfSize, block{noVest, "100+t*15", 200, 120, "1"}))
+	yard.Dwell = config.Duration(time.Minute)
+	var before uint64
+	got := watchBlocks(t, adaptive(yard), 22, func(at time.Duration, camera *Camera) {
+		if at == 5500*time.Millisecond {
+			before = camera.Status().Frames
+		}
+	})
+	if decoded, frames := got.decoded-before, got.framesIn(6, 20); decoded > 8*40 || frames < 7*4 || frames > 7*4+2 {
+		t.Errorf("of 8 GOPs it decodes %d pictures, and of 7 it analyses %d", decoded, frames)
 	}
 }

@@ -23,6 +23,8 @@ const (
 	settledSearchInterval, leastKeyframeGap = time.Second, 300 * time.Millisecond
 	// Steady tracks go this long without a frame.
 	coastLimit = 500 * time.Millisecond
+	// The newest picture is usually at most this old.
+	pictureAge = 50 * time.Millisecond
 	// A frame that comes this long after the one before must give verdicts by itself.
 	sparseInterval = 750 * time.Millisecond
 	// After dropping a turn, a camera decodes in the background for this long.
@@ -102,7 +104,8 @@ type attention struct {
 	lastAnalysed time.Time // the time of the last analysed frame
 	lastDropped  time.Time // when the camera last fell behind and dropped a turn
 
-	certainty      certainty // after the last analysed frame
+	certainty      certainty     // after the last analysed frame
+	dueIn          time.Duration // likewise
 	compliantSince time.Time
 	moved, guarded bool // as in arrival
 }
@@ -133,10 +136,13 @@ func (a *attention) needsOnlyKeyframes() bool {
 // coastsFor is how long after the last frame the next is needed. It is zero for the camera's full rate.
 func (a *attention) coastsFor() time.Duration {
 	follows := a.state == occupied || a.state == settled || (a.state == lingering && !a.moved)
-	if follows && a.certainty != uncertain && !a.guarded {
-		return coastLimit
+	switch {
+	case !follows || a.certainty == uncertain || a.guarded:
+		return 0
+	case a.dueIn > 0: // they may be gone soon after
+		return min(a.dueIn+pictureAge, coastLimit)
 	}
-	return 0
+	return coastLimit
 }
 
 // searchesChanges reports whether it is enough to search where the next frame differs from the last.
@@ -239,7 +245,8 @@ func (a *attention) detected(at time.Time, news bool) catchUp {
 type outcome struct {
 	at           time.Time
 	anyoneInView bool
-	incidentOpen bool // an adaptive camera leaves this out, and relies on a replay if the person comes back
+	incidentOpen bool
+	dueIn        time.Duration // until the next incident is due; zero if none is
 	certainty    certainty
 }
 
@@ -253,7 +260,7 @@ func (a *attention) analysed(frame outcome) {
 	if a.certainty != compliant {
 		a.compliantSince = frame.at
 	}
-	a.certainty = frame.certainty
+	a.certainty, a.dueIn = frame.certainty, frame.dueIn
 	if frame.anyoneInView || a.state == starting {
 		a.linger(frame.at.Add(awakeAfterPeople))
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hivis/infer"
+	"hivis/infer/onnx"
 	"hivis/internal/backoff"
 	"hivis/internal/config"
 	"hivis/internal/health"
@@ -67,7 +68,7 @@ func (m *pixelModel) Signature() infer.Signature {
 }
 
 func (m *pixelModel) Open(context.Context, infer.Usage) (infer.Runner, error) { return m, nil }
-func (m *pixelModel) Provider() (name, why string)                            { return "triton", "" }
+func (m *pixelModel) Provider() (name, why string)                            { return onnx.CPU, "" }
 func (m *pixelModel) Close() error                                            { return nil }
 
 func (m *pixelModel) Run(_ context.Context, inputs, outputs []infer.Tensor) error {

@@ -31,6 +31,8 @@ type detailReader struct {
 	waiting  time.Time // since when the next has been waited for; zero if none has
 	overdue  bool      // that wait has been too long
 	rare     bool      // that wait, or the one before, has been too long
+
+	showsFarWalker bool // the keyframe has someone whose crop is lost unless they have a track
 }
 
 // next takes a new keyframe if there is one, given the time of the newest tracked frame.
@@ -66,12 +68,18 @@ func (l *loop) surveyDetail(ctx context.Context, frame *vision.Frame) (news bool
 	if l.clips == l.detail {
 		l.detailMasks.Store(new(l.follower.MasksInDetail(l.masks)))
 	}
-	return slices.ContainsFunc(sightings, func(s engine.Sighting) bool {
-		required := l.rules.Required(s.Box, frame)
-		// If only those in breach were followed, the compliance would come out too low.
-		return slices.ContainsFunc(required, s.Lacks) ||
-			(s.NeedsTrack && (len(required) > 0 || l.rules.NearKeepOut(s.Box, frame)))
+	// If only those in breach were followed, the compliance would come out too low.
+	reader.showsFarWalker = slices.ContainsFunc(sightings, func(s engine.Sighting) bool {
+		return s.NeedsTrack && (len(l.rules.Required(s.Box, frame)) > 0 || l.rules.NearKeepOut(s.Box, frame))
 	})
+	return reader.showsFarWalker || slices.ContainsFunc(sightings, func(s engine.Sighting) bool {
+		return slices.ContainsFunc(l.rules.Required(s.Box, frame), s.Lacks)
+	})
+}
+
+// needsTracks reports whether the last keyframe still counts, and showed someone far who must be followed.
+func (r *detailReader) needsTracks(now time.Time) bool {
+	return r.showsFarWalker && now.Sub(r.keyframe.Time) < engine.DetailLifetime
 }
 
 // masksInClips returns the masks that clips need besides the camera's own, if they are cut from the detail stream.

@@ -105,7 +105,7 @@ func (l *loop) turn(ctx context.Context, frame *vision.Frame) error {
 	}
 	if l.demand().OnRequest {
 		l.schedule.coast(frame.Time, l.attention.coastsFor(), l.frames.Status().NextKeyframe)
-	} else { // the turns stay those of the other cameras, whose batches it shares
+	} else { // every picture is decoded anyway, and on a GPU the turns must coincide for batches
 		l.schedule.skip(l.attention.coastsFor())
 	}
 	return err
@@ -199,7 +199,8 @@ func (l *loop) follow(ctx context.Context, frame *vision.Frame, found findings) 
 	l.attention.analysed(outcome{
 		at:           frame.Time,
 		anyoneInView: slices.ContainsFunc(result.People, active),
-		incidentOpen: len(l.rules.Open()) > 0 && !l.settings.Load().Adapts(),
+		incidentOpen: len(l.rules.Open()) > 0,
+		dueIn:        l.rules.NextDue(),
 		certainty:    l.certaintyOf(frame, result),
 	})
 }

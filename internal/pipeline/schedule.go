@@ -45,10 +45,10 @@ func (s *schedule) coast(frame time.Time, length time.Duration, keyframe time.Ti
 	if length <= s.period {
 		return
 	}
-	next, left := frame.Add(length), keyframe.Sub(frame)
+	next, left := frame.Add(length), max(keyframe.Sub(frame), 0) // none may be expected, or it may be overdue
 	steps := max((left-2*jitter+length-1)/length, 1)
 	switch step := left / steps; {
-	case step < max(s.period, length/2): // too soon, or overdue
+	case step < max(s.period, length/2): // it comes too soon
 	case steps == 1:
 		next = keyframe.Add(jitter)
 	default:

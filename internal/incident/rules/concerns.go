@@ -19,14 +19,18 @@ func (r *Rules) AnyBreach() bool {
 	})
 }
 
-// DueWithin reports whether someone who is in breach now will raise an incident if they stay so for this much longer.
-func (r *Rules) DueWithin(wait time.Duration) bool {
-	return slices.ContainsFunc(r.zones, func(z *zoneState) bool {
-		return slices.ContainsFunc(z.episodes, func(e *episode) bool {
-			waiting := e.active && e.incident == nil && e.lastBreach == r.now.At
-			return waiting && e.timeInBreach+wait >= z.Dwell && r.now.At+wait >= e.cooldownUntil
-		})
-	})
+// NextDue returns how long it is until the first of those who are in breach now raises an incident, if they stay so. It
+// is zero if nobody is waiting for that.
+func (r *Rules) NextDue() (soonest time.Duration) {
+	for _, z := range r.zones {
+		for _, e := range z.episodes {
+			wait := max(z.Dwell-e.timeInBreach, e.cooldownUntil-r.now.At)
+			if e.active && e.incident == nil && e.lastBreach == r.now.At && (soonest == 0 || wait < soonest) {
+				soonest = wait
+			}
+		}
+	}
+	return soonest
 }
 
 // Required lists the items that the zones in force ask of someone in a frame, as of the last step.

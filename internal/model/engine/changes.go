@@ -12,42 +12,29 @@ import (
 )
 
 const (
-	// Between two searches of the whole view, closeups may be enough. These are the longest times between two.
-	fullSearchEvery           = 800 * time.Millisecond
-	adaptiveFullSearchEvery   = 1500 * time.Millisecond
-	fullSearchWithDetailEvery = 3 * time.Second
-
+	// changesSuffice is how long after a search of the whole view it is enough to search where something has changed.
+	// That is twice as long with a detail stream, whose keyframes are searched whole too.
+	changesSuffice = 1500 * time.Millisecond
 	// After a longer time between two frames, what was found in one says little of the next.
 	longestStep = 600 * time.Millisecond
 )
-
-// needsFullSearch reports whether a frame must be searched whole. A detail stream's keyframes always are, so an adaptive
-// camera that has one needs it least often.
-func (f *Follower) needsFullSearch(frame *vision.Frame, camera config.Camera) bool {
-	every := fullSearchEvery
-	switch {
-	case !camera.Adapts() || !f.lastFound.precedes(frame, longestStep):
-	case f.detail.inUse(frame):
-		every = fullSearchWithDetailEvery
-	default:
-		every = adaptiveFullSearchEvery
-	}
-	since := frame.PTS - f.lastFullSearch
-	return since < 0 || since >= every
-}
 
 // DetectChanges is Detect for a camera that saves work. What was found where no pixel has changed since is taken to be
 // there still, and only the other places are searched. If there are none, the detector is not run.
 func (f *Follower) DetectChanges(
 	ctx context.Context, frame *vision.Frame, camera config.Camera,
 ) ([]vision.Detection, error) {
-	if f.needsFullSearch(frame, camera) || !f.lastFound.precedes(frame, longestStep) {
+	sinceFullSearch, limit := frame.PTS-f.lastFullSearch, changesSuffice
+	if f.detail.inUse(frame) {
+		limit *= 2
+	}
+	if sinceFullSearch < 0 || sinceFullSearch >= limit || !f.lastFound.precedes(frame, longestStep) {
 		return f.Detect(ctx, frame, camera)
 	}
 	leads := f.Tracks.Leads(frame)
 	// Changes are counted from the full search, so that a slow drift adds up.
 	kept := slices.DeleteFunc(slices.Clone(f.lastFound.detections), func(d vision.Detection) bool {
-		return !f.Tracks.UnchangedFor(d.Box, frame.PTS-f.lastFullSearch)
+		return !f.Tracks.UnchangedFor(d.Box, sinceFullSearch)
 	})
 	isKept := func(track vision.Box) bool {
 		return slices.ContainsFunc(kept, func(d vision.Detection) bool { return d.Box.IoU(track) > 0.5 })

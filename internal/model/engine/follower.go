@@ -13,6 +13,9 @@ import (
 	"hivis/vision"
 )
 
+// fullSearchEvery is the longest time between two searches of the whole view. In between, closeups may be enough.
+const fullSearchEvery = 800 * time.Millisecond
+
 // Follower finds and follows the people in one camera's frames. It is for one goroutine.
 type Follower struct {
 	Tracks        *tracker.Tracker
@@ -81,7 +84,7 @@ func (f *Follower) ExpectCrops() (done func()) {
 // Its calls of the classifiers may go on after Follow has returned, until Follow's context ends.
 func (e *Engine) NewLiveFollower(camera config.Camera) *Follower {
 	options := e.options
-	options.Coasts = camera.Adapts()
+	options.Coasts = camera.Adapts() && 2*camera.Interval() < longestStep // at a lower rate no frame is left out
 	f := e.newFollower(camera, options)
 	f.classifiers.waitLimit = min(max(camera.Interval()/2, minWait), maxWait)
 	return f
@@ -114,8 +117,9 @@ func (f *Follower) search(ctx context.Context, frame *vision.Frame, camera confi
 	leads := f.Tracks.Leads(frame)
 	planner := f.engine.plannerFor(frame, search)
 
+	sinceFullSearch := frame.PTS - f.lastFullSearch
 	tiled := search.Columns*search.Rows > 1
-	if !tiled && !f.needsFullSearch(frame, camera) {
+	if !tiled && sinceFullSearch >= 0 && sinceFullSearch < fullSearchEvery {
 		if layout, fits := planner.Plan(targetsOf(leads)); fits && f.engine.takesCloseups(ctx) {
 			return f.engine.detectCloser(ctx, frame, layout, &f.packed)
 		}

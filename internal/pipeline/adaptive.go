@@ -41,7 +41,7 @@ func (l *loop) certaintyOf(frame *vision.Frame, result vision.Result) certainty 
 	}
 	switch {
 	case !tracks.Steady() && l.attention.state != settled: // a survey has already looked at everyone new
-		return uncertain
+		return unsteady
 	case l.rules.AnyBreach() || slices.ContainsFunc(result.People, inDoubt) || l.detailReader.needsTracks(frame.Time):
 		return steady
 	}

@@ -63,6 +63,7 @@ type certainty int
 
 const (
 	uncertain certainty = iota
+	unsteady            // someone has just been found, and the next frame is needed for them alone
 	steady              // the tracks need fewer frames, but someone is in breach or has no clear verdict
 	compliant           // everyone wears what they need, as far as can be seen
 )
@@ -135,9 +136,8 @@ func (a *attention) needsOnlyKeyframes() bool {
 
 // coastsFor is how long after the last frame the next is needed. It is zero for the camera's full rate.
 func (a *attention) coastsFor() time.Duration {
-	follows := a.state == occupied || a.state == settled || (a.state == lingering && !a.moved)
 	switch {
-	case !follows || a.certainty == uncertain || a.guarded:
+	case !a.searchesChanges() || a.certainty == unsteady:
 		return 0
 	case a.dueIn > 0: // they may be gone soon after
 		return min(a.dueIn+pictureAge, coastLimit)
@@ -146,7 +146,10 @@ func (a *attention) coastsFor() time.Duration {
 }
 
 // searchesChanges reports whether it is enough to search where the next frame differs from the last.
-func (a *attention) searchesChanges() bool { return a.coastsFor() > 0 }
+func (a *attention) searchesChanges() bool {
+	follows := a.state == occupied || a.state == settled || (a.state == lingering && !a.moved)
+	return follows && a.certainty != uncertain && !a.guarded
+}
 
 // surveys reports whether everyone in a frame must be classified before it is followed.
 func (a *attention) surveys(at time.Time) bool {

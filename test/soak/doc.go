@@ -1,6 +1,7 @@
 // Package soak runs the built binary for a long time under viewers, reloads and faults. Run it with make soak.
 //
-// The daemon has the unit's environment and eight small RTSP streams. In each round, these overlap at random:
+// The daemon has the unit's environment and eight small RTSP streams. Half of the cameras are adaptive, and one of
+// those has two streams. In each round, these overlap at random:
 //
 //   - A camera is switched off, stalls or loses packets.
 //   - Mosquitto restarts or freezes.

@@ -100,7 +100,12 @@ classifier = {provider = 'cpu', threads = 1}
 			url += strconv.Itoa(s.revision)
 		}
 		text += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\n", s.nameOf(i), url)
-		text += "fps = 1\ndwell = '4s'\ncooldown = '5s'\noffline_after = '2s'\n"
+		fps := 1
+		if i == coasting {
+			fps = 5
+		}
+		text += fmt.Sprintf("fps = %d\nadaptive = %t\n", fps, i%2 == 1)
+		text += "dwell = '4s'\ncooldown = '5s'\noffline_after = '2s'\n"
 		switch i {
 		case 0:
 			text += "masks = [[[0, 0.8], [0.3, 0.8], [0.3, 1], [0, 1]]]\n"
@@ -109,10 +114,15 @@ classifier = {provider = 'cpu', threads = 1}
 			text += fmt.Sprintf("polygon = [[0.%d, 0], [1, 0], [1, 1], [0.5, 1]]\n", 3+s.revision%3)
 		case 3:
 			text += "transport = 'udp'\n"
+		case coasting:
+			text += fmt.Sprintf("detail_url = %q\nclip_url = %[1]q\n", url+"main")
 		}
 	}
 	return text
 }
+
+// coasting is the position of an adaptive camera with two streams, and with a rate at which it can leave frames out.
+const coasting = 5
 
 // Each reload restarts the camera at one of these positions, and replaces the other. It leaves the rest alone.
 const (

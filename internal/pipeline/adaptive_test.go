@@ -9,6 +9,7 @@ import (
 
 	"hivis/internal/config"
 	"hivis/internal/incident/rules"
+	"hivis/internal/secret"
 	"hivis/vision"
 )
 
@@ -225,5 +226,27 @@ func TestCoastingLeavesTheEndOfEachGOPUndecoded(t *testing.T) {
 	})
 	if decoded, frames := got.decoded-before, got.framesIn(6, 20); decoded > 8*40 || frames < 7*4 || frames > 7*4+2 {
 		t.Errorf("of 8 GOPs it decodes %d pictures, and of 7 it analyses %d", decoded, frames)
+	}
+}
+
+func TestAHardHatThatIsTakenOffWakesASettledCamera(t *testing.T) {
+	worker := block{inVest, "100", 100, 240, "1"}
+	bareHead := []block{{noVest, "100", 100, 80, "between(t,8.5,17)"}, {noVest, "132", 100, 80, "between(t,8.5,17)"}}
+	people := append([]block{worker}, bareHead...)
+	for name, detail := range map[string]secret.URL{"one stream": "", "two streams": film(t, 20, "null", people...)} {
+		t.Run(name, func(t *testing.T) {
+			yard := blockCamera(film(t, 20, halfSize, people...))
+			yard.DetailURL = detail
+			yard.Zones = []config.Zone{{Name: "all", Rule: rules.VestRequired, Require: []string{"vest", "hard_hat"}}}
+			want, fewer := watchBlocks(t, yard, 20, nil).raised(), watchBlocks(t, adaptive(yard), 20, nil)
+			got := fewer.raised()
+			if len(want) != 1 || len(got) != 1 || got[0].Kind != "no_hard_hat" ||
+				got[0].Started.Sub(want[0].Started).Abs() > time.Second {
+				t.Errorf("every frame raises %+v, and fewer frames raise %+v", want, got)
+			}
+			if frames := fewer.framesIn(4, 8); frames != 2 {
+				t.Errorf("while the hat is on, it analyses %d frames in 4 s", frames)
+			}
+		})
 	}
 }

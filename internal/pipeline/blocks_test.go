@@ -140,8 +140,11 @@ func startBlockSite(t *testing.T, cameras int) *blockSite {
 	settings, log := config.Default(), slog.New(slog.DiscardHandler)
 	settings.Detector.Model.Model, settings.Classifier.Model.Model = "detector", "vests"
 	settings.Classifier.Labels, settings.Classifier.Scaling = []string{"vest", "no_vest", "background"}, "0..255"
+	hats := config.Item{Name: "hard_hat", Part: vision.Head, Classifier: settings.Classifier.Classifier}
+	hats.Model.Model, hats.Labels = "hats", []string{"hard_hat", "no_hard_hat", "background"}
+	settings.PPE = []config.Item{hats}
 	s := &blockSite{detector: blockDetector()}
-	sources := map[secret.URL]infer.Model{"detector": s.detector, "vests": blockClassifier()}
+	sources := map[secret.URL]infer.Model{"detector": s.detector, "vests": blockClassifier(), "hats": blockClassifier()}
 	models := testkit.Must(engine.Loader{Config: settings, Log: log, Sources: sources}.LoadLive(t.Context()))
 	testkit.Go(t, models.Run)
 	s.Shared = Shared{

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTwoClearLooksGiveACoastingTrackItsVerdict(t *testing.T) {
-	clear, unsure := vision.Chances{Missing: 0.95, Worn: 0.05}, vision.Chances{Missing: 0.75, Worn: 0.25}
+	sure, unsure := vision.Chances{Missing: 0.95, Worn: 0.05}, vision.Chances{Missing: 0.75, Worn: 0.25}
 	for name, c := range map[string]struct {
 		coasts        bool
 		apart         time.Duration
@@ -16,11 +16,11 @@ func TestTwoClearLooksGiveACoastingTrackItsVerdict(t *testing.T) {
 		steady        bool // after the first
 		verdict       vision.Verdict
 	}{
-		"both are clear":       {true, 500 * time.Millisecond, clear, clear, true, vision.NoVest},
-		"they come too close":  {true, 200 * time.Millisecond, clear, clear, true, vision.Unknown},
-		"the first is unsure":  {true, 500 * time.Millisecond, unsure, clear, false, vision.Unknown},
-		"the second is unsure": {true, 500 * time.Millisecond, clear, unsure, true, vision.Unknown},
-		"it does not coast":    {false, 500 * time.Millisecond, clear, clear, false, vision.Unknown},
+		"both are clear":       {true, 500 * time.Millisecond, sure, sure, true, vision.NoVest},
+		"they come too close":  {true, 200 * time.Millisecond, sure, sure, true, vision.Unknown},
+		"the first is unsure":  {true, 500 * time.Millisecond, unsure, sure, false, vision.Unknown},
+		"the second is unsure": {true, 500 * time.Millisecond, sure, unsure, true, vision.Unknown},
+		"it does not coast":    {false, 500 * time.Millisecond, sure, sure, false, vision.Unknown},
 	} {
 		tracks := New(Options{MinScore: 0.5, Coasts: c.coasts})
 		found := []vision.Detection{{Box: vision.BoxAround(300, 200, 60, 160), Score: 0.9}}

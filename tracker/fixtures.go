@@ -31,8 +31,9 @@ func (t *Tracker) noteFixtures(faint []vision.Detection) {
 	t.fixtures = slices.DeleteFunc(t.fixtures, func(f fixture) bool { return t.now-f.seen > fixtureLifetime })
 	for _, d := range faint {
 		if t.background.Foreground(d.Box, nil) < leastForeground {
-			others := slices.DeleteFunc(t.fixtures, func(f fixture) bool { return f.isAt(d.Box) })
-			t.fixtures = append(others[max(len(others)+1-maxFixtures, 0):], fixture{d.Box, t.now})
+			t.fixtures = slices.DeleteFunc(t.fixtures, func(f fixture) bool { return f.isAt(d.Box) })
+			t.fixtures = append(t.fixtures, fixture{d.Box, t.now})
 		}
 	}
+	t.fixtures = slices.Delete(t.fixtures, 0, max(len(t.fixtures)-maxFixtures, 0))
 }

@@ -1,10 +1,10 @@
 // Package speed is make bench: hivis beside its peer and its floor, on the same RTSP streams. docs/performance.md has
 // the figures.
 //
-// A run takes about 20 minutes, after it has encoded its streams once. ARGS="-bench Speed/scenes" runs one part,
-// -cameras fixes the number of cameras, -embedded takes the embedded detector, and -released PROGRAM adds an earlier
-// release. It writes results.md and results.svg to share/bench. On a GPU it also compares batches of 1, 8 and 32 on
-// CUDA and TensorRT.
+// A run takes about 40 minutes, after it has encoded its streams once. ARGS="-run - -bench Speed/scenes" runs one part,
+// and ARGS="-bench -" only the outcomes. -cameras fixes the number of cameras, -embedded takes the embedded detector,
+// and -released PROGRAM adds an earlier release. It writes results.md and results.svg to share/bench, and prints the
+// outcomes. On a GPU it also compares batches of 1, 8 and 32 on CUDA and TensorRT.
 //
 // # Method
 //
@@ -20,10 +20,14 @@
 // hivis has the CPU settings that docs/performance.md advises, and otherwise its defaults. It also tracks, raises
 // incidents and saves their evidence, which the peer does not.
 //
-// In the scenes, hivis is adaptive. The sub-stream is 640x360 at 500 kbit/s, and in step. Nobody in the footage wears
-// a vest, so the compliant scenes swap the classifier's labels, and the one who walks in is drawn, in a vest. The
-// reference for each outcome is hivis with sleep = false. Two incidents are the same if they are raised within 4 s, at
-// places that one person could walk between. Compliance is that of the report.
+// In the scenes, hivis is adaptive. It runs at the same time as the side that it is compared with, each with half of
+// those cameras. The sub-stream is 640x360 at 500 kbit/s, and in step. Nobody in the footage wears a vest, so the
+// compliant scenes swap the classifier's labels, and the one who walks in is drawn, in a vest.
+//
+// The reference for each outcome is hivis with sleep = false. Two incidents are the same if they are raised within 4 s,
+// at places that one person could walk between. Outcomes are compared in real time, and again on a fake clock, where
+// the real decoder and models take no time. There, each scene is played once at each of five phases of the camera's
+// turns, and the incidents are added up.
 //
 // The floor is ffmpeg decoding the same streams, and each model alone on one thread, for as many pictures as hivis
 // gave it.

@@ -45,7 +45,7 @@ func detectorPath(b testing.TB) string {
 type benchmark struct {
 	report   strings.Builder
 	bars     []bar
-	cameras  int // as many as the peer can analyse at its full rate
+	cameras  int     // as many as the peer can analyse at its full rate
 	busyCost float64 // hivis's cores for each camera; 1 unless that part has run
 }
 

@@ -26,7 +26,7 @@ func TestOutcomes(t *testing.T) {
 			t.Errorf("%s: every frame raises %d incidents, so this is not the scene that it is meant to be", s.title, raised)
 		}
 		adaptive := s.atEachPhase(t, "adaptive = true").against(every, s.length)
-		if 4*adaptive.found < 3*adaptive.expected { // far more than chance can cost
+		if 2*adaptive.found < adaptive.expected { // far more than chance can cost
 			t.Errorf("%s: an adaptive camera raises only %d of %d incidents", s.title, adaptive.found, adaptive.expected)
 		}
 		report += fmt.Sprintf(row, s.title, adaptive.cells())

@@ -1,7 +1,7 @@
 // Package speed is make bench: hivis beside its peer and its floor, on the same RTSP streams. docs/performance.md has
 // the figures.
 //
-// A run takes about 40 minutes, after it has encoded its streams once. ARGS="-run - -bench Speed/scenes" runs one part,
+// A run takes about half an hour, after it has encoded its streams once. ARGS="-run - -bench Speed/scenes" runs one part,
 // and ARGS="-bench -" only the outcomes. -cameras fixes the number of cameras, -embedded takes the embedded detector,
 // and -released PROGRAM adds an earlier release. It writes results.md and results.svg to share/bench, and prints the
 // outcomes. On a GPU it also compares batches of 1, 8 and 32 on CUDA and TensorRT.
@@ -10,7 +10,7 @@
 //
 // The streams are vtest.avi cut to 16:9, as 1080p25 H.264 at 4 Mbit/s with noise, no B-frames and a keyframe every
 // 2 s, over RTSP on loopback. The empty scene is its median over time. Small streams are 320x180, analysed at a rate
-// that lets the box carry 40 of them, which is 0.2 fps on two cores. Each side runs as many cameras as the peer
+// that lets the box carry 40 of them, which is 0.3 fps on two cores. Each side runs as many cameras as the peer
 // carries.
 //
 // The peer, peer.py, is OpenCV and NumPy around a real Triton server, over gRPC with dynamic batching. It classifies

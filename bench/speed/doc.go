@@ -1,10 +1,10 @@
 // Package speed is make bench: hivis beside its peer and its floor, on the same RTSP streams. docs/performance.md has
 // the figures.
 //
-// A run takes about half an hour, after it has encoded its streams once. ARGS="-run - -bench Speed/scenes" runs one part,
-// and ARGS="-bench -" only the outcomes. -cameras fixes the number of cameras, -embedded takes the embedded detector,
-// and -released PROGRAM adds an earlier release. It writes results.md and results.svg to share/bench, and prints the
-// outcomes. On a GPU it also compares batches of 1, 8 and 32 on CUDA and TensorRT.
+// A run takes about half an hour, after it has encoded its streams once. ARGS="-run - -bench Speed/scenes" runs one
+// part, and ARGS="-bench -" only the outcomes. -cameras fixes the number of cameras, -embedded takes the embedded
+// detector, and -released PROGRAM adds an earlier release. It writes results.md and results.svg to share/bench, and
+// prints the outcomes. On a GPU it also compares batches of 1, 8 and 32 on CUDA and TensorRT.
 //
 // # Method
 //

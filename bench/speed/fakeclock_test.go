@@ -52,11 +52,12 @@ func (*recording) ShareClip(string, string) error                          { ret
 // outcome is the same on every run, however busy the box. The camera's turns start so long after its first picture.
 func (s scene) onFakeClock(t *testing.T, cameraKeys string, firstTurn time.Duration) outcome {
 	text := fmt.Sprintf("onnxruntime = %q\n%s%s\n", testkit.Library(t), modelKeys(t, 1, 8), s.classifierKeys())
-	text += fmt.Sprintf("[[camera]]\nname = \"yard\"\nurl = %q\ndecoder = \"software\"\n", clipPath(s.streams.url))
+	var detailURL string
 	if s.streams.detail != "" {
-		text += fmt.Sprintf("detail_url = %q\nclip_url = %[1]q\n", clipPath(s.streams.detail))
+		detailURL = clipPath(s.streams.detail)
 	}
-	settings := testkit.Must(config.Load(testkit.File(t, "hivis.toml", text+cameraKeys), configfile.Parts()))
+	text += cameraTable("yard", clipPath(s.streams.url), detailURL, cameraKeys)
+	settings := testkit.Must(config.Load(testkit.File(t, "hivis.toml", text), configfile.Parts()))
 	log, seen := slog.New(slog.DiscardHandler), &recording{}
 	synctest.Test(t, func(t *testing.T) {
 		models := pipeline.NewModels()

@@ -52,6 +52,15 @@ max_batch_size = %d
 `, b.TempDir(), detector, min(runtime.NumCPU(), 32), batch, crops)
 }
 
+// cameraTable takes an empty detailURL for a camera with one stream.
+func cameraTable(name, url, detailURL, otherKeys string) string {
+	table := fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\ndecoder = \"software\"\n", name, url)
+	if detailURL != "" {
+		table += fmt.Sprintf("detail_url = %q\nclip_url = %[1]q\n", detailURL)
+	}
+	return table + otherKeys + "\n"
+}
+
 // hivisSetup is what a run of hivis adds to the defaults.
 type hivisSetup struct {
 	program                    string // if it is not this checkout's
@@ -65,11 +74,7 @@ func (h hivisSetup) start(b *testing.B, s *site) side {
 	settings := modelKeys(b, 1, 8) + h.classifierKeys + "\n"
 	settings += fmt.Sprintf("[http]\nlisten = %q\n[mqtt]\nbroker = \"tcp://%s\"\n", address, s.broker)
 	for _, c := range s.cameras {
-		settings += fmt.Sprintf("[[camera]]\nname = %q\nurl = %q\n", c.name, c.url)
-		if c.detailURL != "" {
-			settings += fmt.Sprintf("detail_url = %q\nclip_url = %[1]q\n", c.detailURL)
-		}
-		settings += "decoder = \"software\"\n" + h.cameraKeys + "\n"
+		settings += cameraTable(c.name, c.url, c.detailURL, h.cameraKeys)
 	}
 	program := cmp.Or(h.program, testkit.Built(b, "bin/hivis"))
 	daemon := testkit.Start(b, nil, program, "run", "-c", testkit.File(b, "hivis.toml", settings))

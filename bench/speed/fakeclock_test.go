@@ -48,8 +48,9 @@ func (*recording) Snapshot(string, string, []byte)                         {}
 func (*recording) SaveEvidence(string, incident.Evidence, ...[]byte) error { return nil }
 func (*recording) ShareClip(string, string) error                          { return nil }
 
-// onFakeClock runs one camera's real decoder, models and rules over a scene. They take no time on this clock, so the
-// outcome is the same on every run, however busy the box. The camera's turns start so long after its first picture.
+// onFakeClock runs one camera's real decoder, models and rules over a scene. They take no time on this clock, so a
+// slow box drops no frames. An adaptive camera's outcome in a crowd still varies from run to run. The camera's turns
+// start so long after its first picture.
 func (s scene) onFakeClock(t *testing.T, cameraKeys string, firstTurn time.Duration) outcome {
 	text := fmt.Sprintf("onnxruntime = %q\n%s%s\n", testkit.Library(t), modelKeys(t, 1, 8), s.classifierKeys())
 	var detailURL string

@@ -19,6 +19,17 @@ func (b browser) elsewhere(line, body string) {
 	b.expect("(await "+fetchCall(line, body)+").ok", "true")
 }
 
+// reconfigure changes the daemon's configuration, and waits until the page has taken that in.
+func (b browser) reconfigure(change func()) {
+	b.Helper()
+	b.expect(`await import(new URL("daemon.js", document.querySelector("script[type=module]").src)).then(({on}) => {
+		on("reconfigured", () => (window.reconfigured = true));
+		return (window.reconfigured = false);
+	})`, "false")
+	change()
+	b.await("reconfigured")
+}
+
 // onNextRequest runs a script in place of the page's next request for which a condition holds. Both can use url and
 // options, and the script calls send() to make the request.
 func (b browser) onNextRequest(condition, script string) {

@@ -74,14 +74,16 @@ func TestAnOpenViewFollowsAReloadAndARole(t *testing.T) {
 		b.see("Edit zones")
 	})
 
-	b.step("but not at the cost of what is typed", func(b browser) {
+	b.step("but not at the cost of the cursor, or of what is typed", func(b browser) {
 		s.store.Incidents.Record(incident.Incident{ID: "a", Kind: incident.NoVest, Camera: "gate", Started: monday})
 		testkit.Eventually(b, "the incident", func() bool {
 			_, err := s.store.Incidents.Get(b.Context(), "a")
 			return err == nil
 		})
 		b.visit("#/incidents/a")
-		b.typeIn("note", "half a thought")
+		b.await(`$("[name=note]") && ($("[name=note]").focus(), true)`)
+		b.reconfigure(func() { s.reloads.Add(1) })
+		b.press("half a thought")
 		setRole(auth.Viewer)
 		b.await(`$("#account").innerText.includes("Viewer")`)
 		b.expect(`$("[name=note]").value`, "half a thought")

@@ -201,6 +201,9 @@ func (run firstRun) editTheCamera(b browser) {
 func (run firstRun) changeADestination(b browser) {
 	b.click("Alerts")
 	b.click("email")
+	b.await(`window.opened = $(".settings-form")`)
+	b.reconfigure(func() { b.elsewhere("PATCH settings/cameras/tor-1-sud", `{"display_name": "Südtor 1"}`) })
+	b.expect("opened.isConnected", "true") // a form that is built anew loses the user's next click or keys
 	b.typeIn("to", "it@example.com")
 	b.click("The box has a fault")
 	b.fitsBothScreens("settings-destination")

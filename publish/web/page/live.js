@@ -200,4 +200,5 @@ export function showLive(root, { view }, signal) {
   on("status", update, signal);
   onResize(wall, () => fit(wall), signal);
   update();
+  return { followsReloads: view === "wall" }; // it would leave full screen if it were built anew
 }

@@ -36,7 +36,7 @@ const VIEWS = new Map([
 
 const main = find("main");
 
-/** @type {(import("./route.js").Shown & {hash: string, controller: AbortController, allowed: boolean}) | null} */
+/** @type {(import("./route.js").Shown & {hash: string, controller: AbortController, account: string}) | null} */
 let shown = null;
 /** Whether the view was built before a reload or a change of role. */
 let outdated = false;
@@ -70,11 +70,16 @@ function showForbidden(root, { view, subject }) {
   fill(root, emptyState("lock", "Your account cannot open this page", "An admin can change its role.", elsewhere));
 }
 
+/** Someone who has put the cursor in a field is about to type, and their keys would go nowhere if it were replaced. */
+const hasCursor = () => main.contains(document.activeElement) && document.activeElement?.matches(":read-write");
+
 function show() {
   const route = parse(location.hash);
   const ready = daemon.system !== null;
   const sameAddress = shown?.hash === location.hash;
-  const busy = sameAddress && (shown?.unsaved?.() || document.querySelector("dialog"));
+  const account = JSON.stringify(daemon.session);
+  const typing = hasCursor() && shown?.account === account;
+  const busy = sameAddress && (typing || shown?.unsaved?.() || document.querySelector("dialog"));
   const rebuild = !ready || (outdated && !busy);
   if (!rebuild && sameAddress) return;
   if (!rebuild && shown?.go && parse(shown.hash).view === route.view) {
@@ -94,12 +99,7 @@ function show() {
   if (!view)
     fill(main, emptyState("warning", "There is no such page", "", button("Go to the live view", null, link("live"))));
   const { hash } = location; // read first, since a view may lead on to another address
-  shown = {
-    ...view?.(main, route, controller.signal),
-    hash,
-    controller,
-    allowed: view !== showForbidden,
-  };
+  shown = { ...view?.(main, route, controller.signal), hash, controller, account };
   if (previous) main.focus({ preventScroll: true });
   if (!sameAddress) scrollTo(0, 0);
 }
@@ -139,8 +139,7 @@ on("status", () => {
   // Between a change of address and its event, drawing would skip the question about unsaved changes.
   if (!shown || shown.hash === location.hash) draw();
 });
-// The wall follows its cameras by itself, and would leave full screen if it were built again.
-on("reconfigured", () => (outdated = parse(location.hash).view !== "wall" || !mayOpen("wall") || !shown?.allowed));
+on("reconfigured", () => (outdated = !(shown?.followsReloads && mayOpen(parse(shown.hash).view))));
 on("logged-out", dismissAll);
 followIncidents();
 followBoxes();

@@ -4,7 +4,8 @@ import { query } from "./api.js";
 
 /**
  * @typedef {{view: string, subject: string, parameters: Record<string, string>}} Route
- * @typedef {{go?: (route: Route) => void, unsaved?: () => boolean}} Shown go updates the view for a new address
+ * @typedef {{go?: (route: Route) => void, unsaved?: () => boolean, followsReloads?: boolean}} Shown
+ *   go updates the view for a new address. A view is built anew after a reload, unless it follows that by itself
  * @typedef {(root: HTMLElement, route: Route, signal: AbortSignal) => Shown | void} View
  *   a view lasts until its signal aborts
  */

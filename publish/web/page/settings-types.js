@@ -14,7 +14,8 @@
  * }} Settings
  * @typedef {{
  *   element: HTMLElement, unsaved?: () => boolean, follow?: (latest: any) => void, redraw?: () => void,
- * }} Pane what a tab shows. follow is given the tab's data when it is loaded again, and redraw follows the daemon
+ * }} Pane what a tab shows. Only a form has unsaved. follow is given the tab's data when it is loaded again, and redraw
+ *   follows the daemon
  * @typedef {{
  *   title: string, load: () => Promise<any>, show: (data: any, parameters: Record<string, string>) => Pane,
  * }} Tab

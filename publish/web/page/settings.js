@@ -51,7 +51,9 @@ export function showSettings(root, route, signal) {
   let pane = null;
   /** @param {unknown} data */
   const show = (data) => {
-    if (pane) return pane.follow?.(data);
+    if (pane?.follow) return pane.follow(data);
+    // A form is left alone, since each saved camera is a reload, and its user may already be on to the next form.
+    if (pane?.unsaved) return;
     pane = tab.show(data, route.parameters);
     fill(body, pane.element);
   };
@@ -65,6 +67,7 @@ export function showSettings(root, route, signal) {
   const timer = setInterval(() => pane?.follow && !document.hidden && load(), RELOAD_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   on("status", () => pane?.redraw?.(), signal);
+  on("reconfigured", load, signal);
   load();
-  return { unsaved: () => pane?.unsaved?.() ?? false };
+  return { unsaved: () => pane?.unsaved?.() ?? false, followsReloads: true };
 }

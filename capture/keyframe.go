@@ -20,7 +20,7 @@ func (c *Camera) Keyframe(after time.Time, frame *vision.Frame) (filled bool, er
 		return false, nil
 	}
 	decoder := streamDecoder{kinds: []decoderKind{softwareDecoder(1)}}
-	frame.Time = packet.Arrived
+	frame.Time, frame.PTS = packet.Arrived, packet.PTS
 	outcome := errUndecodable
 	store := func(picture *av.Picture, _ time.Time) {
 		if !picture.Concealed() {

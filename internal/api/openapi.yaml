@@ -1467,8 +1467,8 @@ components:
       properties:
         name: {type: string}
         display_name: {type: string, description: "What people call it, if that is set."}
-        online: {type: boolean}
-        error: {type: string}
+        online: {type: boolean, description: "It is being analysed. Without streaming, that is from the keyframes of detail_url."}
+        error: {type: string, description: "Why it has no video, or is not analysed."}
         streaming: {type: boolean, description: "Its video arrives, whether or not it is analysed."}
         can_alert: {type: boolean, description: "A zone that is not on trial could raise an alert now."}
         counts_known: {type: boolean, description: "If false, the counts are 0 and mean nothing."}

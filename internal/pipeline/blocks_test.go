@@ -6,6 +6,7 @@ import (
 	"image"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -188,6 +189,14 @@ func watchBlocks(t *testing.T, settings config.Camera, seconds int, each func(ti
 		w.faults, w.decoded = report.Faults, camera.Status().Frames
 	})
 	return w
+}
+
+// onlyFault checks that the run ended with one fault, which names a cause.
+func (w *watched) onlyFault(t *testing.T, code health.Code, cause string) {
+	t.Helper()
+	if len(w.faults) != 1 || w.faults[0].Code != code || !strings.Contains(w.faults[0].Text, cause) {
+		t.Errorf("the faults are %+v, and not %s for %q", w.faults, code, cause)
+	}
 }
 
 // raised lists the incidents as they were when they were raised.

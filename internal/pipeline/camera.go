@@ -40,7 +40,7 @@ type Camera struct {
 	busySince                atomic.Pointer[time.Time] // nil between frames
 	boxesWanted              atomic.Pointer[time.Time] // when a viewer last asked for the full rate
 	state                    atomic.Int32              // that of the loop's attention
-	disarmed                 atomic.Bool
+	disarmed, standsIn       atomic.Bool
 	sizes                    atomic.Pointer[engine.Sizes]  // nil until someone has been seen
 	latest                   atomic.Pointer[vision.Result] // nil while blind
 	lastStep                 atomic.Pointer[lastStep]      // nil until the models have loaded
@@ -107,6 +107,7 @@ func (c *Camera) LoginRefused() bool {
 // show everything.
 func (c *Camera) Status() capture.Status {
 	status := c.source.Status()
+	status.Err = c.explainOutage(status.Err)
 	status.Asleep = status.Asleep && !c.Settled() && !c.Shedding() // to others, it means that the view is empty
 	if len(c.masks) > 0 {
 		status.Unplayable = "the picture has a privacy mask"

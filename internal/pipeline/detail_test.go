@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -116,10 +115,48 @@ func TestADetailStreamThatIsOfNoUseIsAFaultAndNoMore(t *testing.T) {
 		yard := blockCamera(sub)
 		yard.DetailURL = detail
 		got := watchBlocks(t, yard, 10, nil)
-		if len(got.raised()) != 1 || len(got.faults) != 1 || got.faults[0].Code != health.DetailStream {
-			t.Fatalf("it raises %+v, with the faults %+v", got.raised(), got.faults)
+		if len(got.raised()) != 1 {
+			t.Errorf("it raises %+v", got.raised())
 		}
-		testkit.ErrorWith(t, errors.New(got.faults[0].Text), cause)
+		got.onlyFault(t, health.DetailStream, cause)
+	}
+}
+
+// pacing walks to and fro, at a height that either stream can judge.
+func pacing(colour string, ahead float64) block {
+	return block{colour, fmt.Sprintf("abs(mod((t+%v)*110,1000)-500)+20", ahead), 200, 200, "1"}
+}
+
+func TestADetailStreamThatIsFarOutOfStepIsNotUsedUntilItIsBack(t *testing.T) {
+	yard := blockCamera(film(t, 70, quarterSize, pacing(inVest, 0)))
+	late, inStep := pacing(inVest, -3), pacing(inVest, 0)
+	late.when, inStep.when = "lt(t,40)", "gte(t,40)"
+	yard.DetailURL = film(t, 70, "null", late, inStep)
+	watchBlocks(t, yard, 38, nil).onlyFault(t, health.DetailStream, "out of step")
+	if faults := watchBlocks(t, yard, 70, nil).faults; len(faults) > 0 {
+		t.Errorf("back in step, the faults are %+v", faults)
+	}
+}
+
+func TestWalkersBeyondTheDetailStreamsViewAreNotExpectedInIt(t *testing.T) {
+	alongTheTop := block{inVest, "abs(mod(t*60,1000)-500)+20", 2, 56, "1"}
+	yard := blockCamera(film(t, 36, "scale=320:240", alongTheTop))
+	yard.DetailURL = film(t, 36, "crop=640:360", alongTheTop)
+	got := watchBlocks(t, yard, 36, nil)
+	if len(got.faults) > 0 || len(got.results[len(got.results)-1].People) != 1 {
+		t.Errorf("it ends with %+v, and the faults %+v", got.results[len(got.results)-1].People, got.faults)
+	}
+}
+
+func TestSomeoneInAFrozenDetailStreamIsLetGo(t *testing.T) {
+	// They are too far for the sub-stream, and the picture freezes as they walk.
+	far := block{noVest, "100+min(t,6)*30", 100, 40, "1"}
+	yard := blockCamera(film(t, 50, quarterSize))
+	yard.DetailURL = film(t, 50, "null", far)
+	got := watchBlocks(t, yard, 50, nil)
+	got.onlyFault(t, health.DetailStream, "its picture is frozen")
+	if people := got.results[len(got.results)-1].People; len(people) > 0 {
+		t.Errorf("it ends with %+v", people)
 	}
 }
 

@@ -88,8 +88,12 @@ func (l *loop) turn(ctx context.Context, frame *vision.Frame) error {
 	receivedBefore := l.frames.Status().Received
 	err := l.frames.Sample(ctx, l.demand(), frame)
 	l.schedule.begin(asked, frame.Time)
+	l.standsIn.Store(err != nil && ctx.Err() == nil && l.mayStandIn(frame))
 	if ctx.Err() == nil {
-		l.reportStreams(err)
+		l.reportStreams(l.explainOutage(err))
+	}
+	if l.StandsIn() {
+		return l.standIn(ctx, frame)
 	}
 	if err != nil {
 		return err
@@ -139,9 +143,13 @@ func (l *loop) analyse(ctx context.Context, frame *vision.Frame) error {
 		l.extendLastResultUpTo(frame)
 	}
 	l.follow(ctx, frame, found)
+	l.countAnalysed(frame)
+	return nil
+}
+
+func (l *loop) countAnalysed(frame *vision.Frame) {
 	l.analysed.Add(1)
 	l.delay.Add(uint64(time.Since(frame.Time)))
-	return nil
 }
 
 // findings are what the detector found, and the region that it searched.
@@ -212,11 +220,16 @@ func (l *loop) goBlind() {
 	if l.blur != nil {
 		l.blur.Interrupt()
 	}
+	l.forgetView()
+	l.Health.Set(health.CameraPicture, l.Name(), nil)
+	l.Sink.Offline(l.Name())
+}
+
+// forgetView has the next frame searched whole, and compared with no earlier one.
+func (l *loop) forgetView() {
 	l.attention.wentBlind()
 	l.motion = scene.Motion{}
 	l.previous = vision.Frame{}
-	l.Health.Set(health.CameraPicture, l.Name(), nil)
-	l.Sink.Offline(l.Name())
 }
 
 // demand asks attention which packets should be decoded now.

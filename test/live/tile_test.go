@@ -23,7 +23,8 @@ const scriptedTile = `
 	performance.now = () => 10000;
 	const tile = new Tile("gate");
 	document.body.append(tile.element);
-	tile.update({name: "gate", online: true, video: true, codec: "h264", width: 16, height: 9, analysed_fps: 1});
+	tile.update({name: "gate", online: true, streaming: true, video: true, codec: "h264", width: 16, height: 9,
+		analysed_fps: 1});
 	const frame = (rtpTimestamp, receiveTime) => onFrame(0, {rtpTimestamp, receiveTime});
 	const state = () => tile.element.dataset.state;
 `

@@ -83,6 +83,16 @@ func TestThePageSaysWhenNoAlertCanBeRaised(t *testing.T) {
 		b.see("Not known")
 	})
 
+	b.step("a camera whose detail stream stands in has counts, and no video", func(b browser) {
+		gate := runningCamera("gate", ready, ready)
+		gate.Streaming, gate.Video, gate.Error = false, true, "the stream has ended"
+		s.setRunning(gate)
+		b.visit("#/live")
+		b.see("1/1 online", "2 in view", "No video", "The stream has ended")
+		b.visit("#/system")
+		b.see("Keyframes only: no video")
+	})
+
 	b.step("a model that fails is blamed for no more and no less than needs it", func(b browser) {
 		s.setRunning(runningCamera("gate", ready, ready))
 		for _, model := range []struct{ name, lost string }{

@@ -67,10 +67,11 @@ func (b *Backend) describeCamera(camera *cameras.Camera) payload.Camera {
 		item.LastError, item.LastErrorTime = text, payload.Time(raised)
 	}
 	item.CountsKnown = item.CountsKnown && item.Online // the source knows of an outage a turn before the rules do
-	switch {
-	case item.CountsKnown:
+	if item.CountsKnown {
 		latest := camera.Latest()
 		item.Counts, item.PPE = latest.Counts(), latest.OtherCounts()
+	}
+	switch {
 	case status.Err != nil:
 		item.Error = status.Err.Error()
 	case status.Online && !item.Online && answer.Camera.Models.DetectorFailed:

@@ -66,6 +66,16 @@ func (s *Shape) Known(tracked *vision.Frame) bool {
 // Mismatched reports whether several pictures have shown that the streams have different views.
 func (s *Shape) Mismatched() bool { return s.compared >= 3 && s.likeness[s.best] < leastLikeness }
 
+// Covers reports whether a picture of the detail stream shows all that the tracked stream does.
+func (s *Shape) Covers(detail *vision.Frame) bool {
+	return sizeOf(detail) == s.detail && s.Shown().Area() >= 0.99*float32(s.tracked.X*s.tracked.Y)
+}
+
+// Shown is the part of the tracked picture that the detail stream shows.
+func (s *Shape) Shown() vision.Box {
+	return s.ToTracked(vision.Box{X2: float32(s.detail.X), Y2: float32(s.detail.Y)}).Clip(s.tracked.X, s.tracked.Y)
+}
+
 // Zoom is how many times as tall someone is in the detail stream.
 func (s *Shape) Zoom() float32 {
 	_, y := s.scale(s.best)

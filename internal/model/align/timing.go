@@ -27,6 +27,7 @@ type Timing struct {
 	history []moment           // oldest first
 	overlap [skewCount]float32 // how well the boxes have lately agreed, at each skew
 	lessons int
+	agreed  agreement
 }
 
 type moment struct {
@@ -54,17 +55,30 @@ func (t *Timing) Skew() (skew time.Duration, known bool) {
 	return skew, t.lessons >= 2
 }
 
+// OutOfStep reports whether the detail stream's keyframes have lately shown few of the walkers at any one skew.
+func (t *Timing) OutOfStep() bool { return t.agreed.lost }
+
+// Reconnect forgets how well the streams have agreed, which says nothing of a new connection.
+func (t *Timing) Reconnect() { t.agreed = agreement{} }
+
 func skewAt(index int) time.Duration { return time.Duration(index)*skewStep - MaxSkew }
 
-// Learn takes the people of a keyframe. Call it once the tracked frames have reached MaxSkew past it.
-func (t *Timing) Learn(at time.Time, boxes []vision.Box) {
+// Learn takes the people of a keyframe, and the part of the view that it shows. Call it once the tracked frames have
+// reached MaxSkew past it.
+func (t *Timing) Learn(at time.Time, boxes []vision.Box, shown vision.Box) {
 	const memory = 0.9 // for each keyframe
 	// A track that began or ended meanwhile would favour the skews at which it is there.
 	first, _ := t.peopleAt(at.Add(-MaxSkew))
 	last, _ := t.peopleAt(at.Add(MaxSkew))
+	walks := map[int]bool{} // it has the tracks that last throughout
+	for _, before := range first {
+		if i := slices.IndexFunc(last, func(p vision.Person) bool { return p.Track == before.Track }); i >= 0 {
+			walks[before.Track] = before.Box.IoU(last[i].Box) == 0
+		}
+	}
 	isBrief := func(p vision.Person) bool {
-		same := func(other vision.Person) bool { return other.Track == p.Track }
-		return !slices.ContainsFunc(first, same) || !slices.ContainsFunc(last, same)
+		_, lasts := walks[p.Track]
+		return !lasts
 	}
 	var overlap [skewCount]float32
 	for i := range overlap {
@@ -78,6 +92,8 @@ func (t *Timing) Learn(at time.Time, boxes []vision.Box) {
 			overlap[i] += best
 		}
 	}
+	// This comes first, since a single keyframe fits some skew by chance.
+	t.checkWalkers(at, boxes, func(p vision.Person) bool { return walks[p.Track] && within(p.Box, shown) })
 	if slices.Max(overlap[:])-slices.Min(overlap[:]) < leastOverlap { // people who stand still fit any skew
 		return
 	}
@@ -85,6 +101,29 @@ func (t *Timing) Learn(at time.Time, boxes []vision.Box) {
 	for i := range overlap {
 		t.overlap[i] = memory*t.overlap[i] + overlap[i]
 	}
+}
+
+// checkWalkers notes how many of the tracks that a keyframe should show are in it, at the skew learnt so far.
+func (t *Timing) checkWalkers(at time.Time, boxes []vision.Box, expected func(vision.Person) bool) {
+	skew, _ := t.Skew()
+	people, _ := t.peopleAt(at.Add(skew))
+	var walkers, found float32
+	for _, p := range people {
+		if !expected(p) {
+			continue
+		}
+		walkers++
+		if slices.ContainsFunc(boxes, func(box vision.Box) bool { return box.IoU(p.Box) >= leastOverlap }) {
+			found++
+		}
+	}
+	if walkers > 0 {
+		t.agreed.add(found / walkers)
+	}
+}
+
+func within(inner, outer vision.Box) bool {
+	return inner.X1 >= outer.X1 && inner.Y1 >= outer.Y1 && inner.X2 <= outer.X2 && inner.Y2 <= outer.Y2
 }
 
 // A box belongs to a track that it overlaps by leastOverlap, if no other comes within leastLead of that.

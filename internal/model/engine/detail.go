@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -18,7 +19,12 @@ import (
 // DetailLifetime is how long a keyframe of the detail stream counts, if no newer one comes.
 const DetailLifetime = 5 * time.Second
 
-var errOtherView = errors.New("it does not show the same view as url, so it is not used")
+var (
+	errOtherView    = errors.New("it does not show the same view as url, so it is not used")
+	errDetailFrozen = errors.New("its picture is frozen, so it is not used; restart the camera")
+	errOutOfStep    = fmt.Errorf("people who walk are not where url shows them, so it is not used; "+
+		"it is frozen, or over %v out of step", align.MaxSkew)
+)
 
 // detail is what a follower knows from the keyframes of a camera's detail stream.
 type detail struct {
@@ -28,6 +34,10 @@ type detail struct {
 	interval time.Duration // between the last two
 	pending  []*keyframe   // those that the tracked frames have not yet passed by align.MaxSkew
 	far      []farPerson
+
+	freeze scene.Watcher
+	frozen bool
+	inView []vision.Box // the people of the last keyframe that was searched, in its own pixels
 }
 
 // keyframe is a survey of the detail stream, with its boxes in the tracked stream's pixels.
@@ -44,16 +54,28 @@ type farPerson struct {
 }
 
 func (d *detail) inUse(frame *vision.Frame) bool {
-	return d.shape.Known(frame) && frame.Time.Sub(d.newest) < DetailLifetime
+	return d.shape.Known(frame) && frame.Time.Sub(d.newest) < DetailLifetime && d.fault() == nil
 }
 
-// DetailFault says why the detail stream's pictures are of no use, if they are not.
-func (f *Follower) DetailFault() error {
-	if f.detail.shape.Mismatched() {
+func (d *detail) fault() error {
+	switch {
+	case d.frozen:
+		return errDetailFrozen
+	case d.shape.Mismatched():
 		return errOtherView
+	case d.timing.OutOfStep():
+		return errOutOfStep
 	}
 	return nil
 }
+
+// inTracked takes a box from the detail stream's pixels to a tracked frame's.
+func (d *detail) inTracked(box vision.Box, frame *vision.Frame) vision.Box {
+	return d.shape.ToTracked(box).Clip(frame.Width, frame.Height)
+}
+
+// DetailFault says why the detail stream's pictures are of no use, if they are not.
+func (f *Follower) DetailFault() error { return f.detail.fault() }
 
 // MasksInDetail returns where privacy masks lie in the detail stream, if that may be cut to another shape.
 func (f *Follower) MasksInDetail(masks []vision.Polygon) []vision.Polygon {
@@ -66,35 +88,52 @@ func (f *Follower) SurveyDetail(ctx context.Context, sharp, frame *vision.Frame,
 	d := &f.detail
 	if sharp.Time.Sub(d.newest) >= DetailLifetime {
 		d.far = nil // they were seen before an outage
+		d.timing.Reconnect()
 	}
 	d.interval, d.newest = min(sharp.Time.Sub(d.newest), DetailLifetime), sharp.Time
 	d.shape.Compare(frame, sharp)
-	if !d.shape.Known(frame) {
+	d.frozen = d.freeze.Observe(sharp, d.inView).Condition == vision.Frozen
+	if d.frozen || !d.shape.Known(frame) {
 		return nil
 	}
 	found, err := f.searchDetail(ctx, sharp, frame, camera)
 	if err != nil {
 		return nil // the search of the tracked frames reports a failing detector
 	}
-	var candidates []tracker.Candidate
-	for _, each := range found {
-		mapped := d.shape.ToTracked(each.Box)
-		if each.Score >= f.minScore && mapped.Clip(frame.Width, frame.Height).Area() > mapped.Area()/2 {
-			candidates = append(candidates, tracker.Candidate{Detection: each})
-		}
-	}
-	sightings := f.lookAt(ctx, sharp, candidates)
+	sightings := f.lookAtDetail(ctx, sharp, frame, found)
 	f.Tracks.See(frame)
 	for i, s := range sightings {
-		box := d.shape.ToTracked(s.Box).Clip(frame.Width, frame.Height)
-		sightings[i].Box = box
-		sightings[i].NeedsTrack = box.Height() < ClearHeight && !s.isThing() && !f.Tracks.UnchangedFor(box, d.interval)
+		sightings[i].NeedsTrack = s.Box.Height() < ClearHeight && !s.isThing() && !f.Tracks.UnchangedFor(s.Box, d.interval)
 	}
-	d.pending = append(d.pending, &keyframe{at: sharp.Time, sightings: sightings})
+	// A stream that is out of step is still surveyed, since only that can show when it is back in step.
+	outOfStep := d.timing.OutOfStep()
+	d.pending = append(d.pending, &keyframe{at: sharp.Time, sightings: sightings, used: outOfStep})
+	if outOfStep {
+		d.far = nil
+		return nil
+	}
 	return sightings
 }
 
-// searchDetail searches the whole keyframe, and then looks closer wherever either stream hints at someone.
+// lookAtDetail classifies the confident detections of a keyframe, and returns them in the tracked frame's pixels.
+func (f *Follower) lookAtDetail(ctx context.Context, sharp, frame *vision.Frame, found []vision.Detection) []Sighting {
+	d := &f.detail
+	var candidates []tracker.Candidate
+	d.inView = d.inView[:0]
+	for _, each := range found {
+		if each.Score >= f.minScore {
+			candidates, d.inView = append(candidates, tracker.Candidate{Detection: each}), append(d.inView, each.Box)
+		}
+	}
+	sightings := f.lookAt(ctx, sharp, candidates)
+	for i, s := range sightings {
+		sightings[i].Box = d.inTracked(s.Box, frame)
+	}
+	return sightings
+}
+
+// searchDetail searches the whole keyframe, and then looks closer wherever either stream hints at someone. It leaves
+// out those who are mostly beyond the tracked view.
 func (f *Follower) searchDetail(
 	ctx context.Context, sharp, frame *vision.Frame, camera config.Camera,
 ) ([]vision.Detection, error) {
@@ -103,11 +142,18 @@ func (f *Follower) searchDetail(
 	width, height := float32(sharp.Width), float32(sharp.Height)
 	search.Region = vision.Box{X1: view.X1 / width, Y1: view.Y1 / height, X2: view.X2 / width, Y2: view.Y2 / height}
 	found, err := f.engine.Detector.DetectIn(ctx, sharp, search)
-	if err != nil || !camera.LookCloser {
-		return found, err
+	if err == nil && camera.LookCloser {
+		targets := f.targetsInDetail(frame, found)
+		found, err = f.engine.addCloseups(ctx, sharp, f.engine.plannerFor(sharp, search), found, targets, &f.packed)
 	}
+	return slices.DeleteFunc(found, func(each vision.Detection) bool {
+		return f.detail.inTracked(each.Box, frame).Area() <= f.detail.shape.ToTracked(each.Box).Area()/2
+	}), err
+}
+
+// targetsInDetail returns the places in a keyframe that are worth a closeup, given what was found in it.
+func (f *Follower) targetsInDetail(frame *vision.Frame, found []vision.Detection) (targets []vision.Box) {
 	leads := f.Tracks.Leads(frame)
-	var targets []vision.Box
 	for _, lead := range slices.Concat(leads.Tracks, leads.Motion) {
 		if lead.Height() < ClearHeight { // anyone larger is judged well enough without
 			targets = append(targets, f.detail.shape.ToDetail(lead))
@@ -118,7 +164,7 @@ func (f *Follower) searchDetail(
 			targets = append(targets, each.Box)
 		}
 	}
-	return f.engine.addCloseups(ctx, sharp, f.engine.plannerFor(sharp, search), found, targets, &f.packed)
+	return targets
 }
 
 // useDetail gives the tracks the looks of the keyframes whose moment the tracked frames have reached.
@@ -138,7 +184,7 @@ func (f *Follower) useDetail(frame *vision.Frame, picture scene.Picture) {
 			boxes[i] = s.Box
 		}
 		if done = age >= align.MaxSkew; done {
-			d.timing.Learn(k.at, boxes)
+			d.timing.Learn(k.at, boxes, d.shape.Shown())
 		}
 		if skew, known := d.timing.Skew(); !k.used && (done || (known && age >= skew)) {
 			k.used = true

@@ -47,6 +47,7 @@ func (e *Engine) newFollower(camera config.Camera, options tracker.Options) *Fol
 	f := &Follower{
 		Tracks: tracker.New(options), PictureChecks: scene.NewWatcher(checks),
 		engine: e, classifiers: newDispatcher(e), lastFullSearch: -fullSearchEvery, minScore: options.MinScore,
+		detail: detail{freeze: *scene.NewWatcher(scene.Checks{Frozen: camera.CheckFrozen})},
 	}
 	f.SetItems(camera.RequiredItems())
 	return f

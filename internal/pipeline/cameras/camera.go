@@ -24,5 +24,5 @@ func (c *Camera) Running() bool { return c.running.Load() }
 // from before the camera is told to stop.
 func (c *Camera) Removed() bool { return c.removed.Load() }
 
-// Analysing reports whether the camera is online and its last frame gave a result.
-func (c *Camera) Analysing() bool { return c.Status().Online && c.Watching() }
+// Analysing reports whether one of the camera's streams gives frames, and the last one gave a result.
+func (c *Camera) Analysing() bool { return (c.Status().Online || c.StandsIn()) && c.Watching() }

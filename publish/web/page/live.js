@@ -99,7 +99,7 @@ function total(amounts, text, tone = "") {
 /** @param {Camera[]} cameras */
 function totals(cameras) {
   const connected = daemon.connection === "connected";
-  const online = cameras.filter((camera) => connected && camera.streaming);
+  const online = cameras.filter((camera) => connected && (camera.online || camera.streaming));
   const counted = online.filter((camera) => camera.counts_known);
   const items = inOrder(cameras.flatMap(itemsOfCamera));
   const verdicts = items.flatMap((item) => {

@@ -36,7 +36,7 @@ function rows({ cameras, camera_defaults: defaults }) {
       symbol: "camera",
       title: keys.display_name || name,
       about: [keys.display_name && name, keys.url, privacyText({ ...defaults, ...keys })].filter(Boolean).join(" · "),
-      problem: problem ?? (state.tone === "bad" ? running?.error : ""),
+      problem: problem ?? (running?.streaming ? "" : running?.error),
       aside: !problem && badge(state),
     };
   });

@@ -80,6 +80,7 @@ function stateOf(camera) {
     return error ? { text: "Offline", icon: "bad", tone: "bad" } : { text: "Connecting", icon: "clock", tone: "plain" };
   const [flag] = flagsOf(camera);
   if (flag) return flag;
+  if (!streaming) return { text: "Keyframes only: no video", icon: "warning", tone: "warn" };
   if (shedding) return { text: "Keyframes only: overloaded", icon: "warning", tone: "warn" };
   if (settled) return { text: "Watching: all comply", icon: "good", tone: "good" };
   return asleep
@@ -92,8 +93,10 @@ function cameraTable(cameras) {
   const rows = cameras.map((c) => [
     mayOpen("live") ? h("a", { href: link("live", c.name) }, displayNameOf(c)) : displayNameOf(c),
     badge(stateOf(c)),
-    c.online ? twoLines(`${c.width}×${c.height} ${NAMES[c.codec] ?? c.codec}`, `${c.source_fps.toFixed(1)} fps`) : "–",
-    c.online ? twoLines(`${c.decoded_fps.toFixed(1)} fps`, c.decoder) : "–",
+    c.online && c.streaming
+      ? twoLines(`${c.width}×${c.height} ${NAMES[c.codec] ?? c.codec}`, `${c.source_fps.toFixed(1)} fps`)
+      : "–",
+    c.online && c.streaming ? twoLines(`${c.decoded_fps.toFixed(1)} fps`, c.decoder) : "–",
     c.online ? twoLines(`${c.analysed_fps.toFixed(1)} fps`, `of ${number(c.fps)} wanted`) : "–",
     twoLines(
       `${number(c.frames_dropped)} (${percent(c.frames_dropped / Math.max(1, c.frames_dropped + c.frames_analysed))})`,

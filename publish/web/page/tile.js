@@ -72,7 +72,7 @@ function countsIn(camera) {
 }
 
 /** Video plays even while the detector is down. @param {Camera | null} [camera] */
-const hasVideo = (camera) => Boolean(camera?.online || camera?.streaming);
+const hasVideo = (camera) => Boolean(camera?.streaming);
 
 export class Tile {
   #name;
@@ -272,7 +272,7 @@ export class Tile {
   #state() {
     const camera = this.#camera;
     if (camera === null) return ["offline", "No connection to hivis", ""];
-    if (camera?.error && !hasVideo(camera)) return ["offline", "Offline", camera.error];
+    if (camera?.error && !hasVideo(camera)) return ["offline", camera.online ? "No video" : "Offline", camera.error];
     if (!camera || !hasVideo(camera)) return ["waiting", "Connecting to the camera…", ""];
     if (!camera.video) return ["paused", "No video", "This camera is set to give out no pictures."];
     if (!this.#player) return ["paused", "Paused", ""];

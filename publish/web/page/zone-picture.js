@@ -51,7 +51,7 @@ export async function showStill(stage, name) {
   );
   if (stage.dataset.camera !== name) return;
   const camera = daemon.cameras.find((known) => known.name === name);
-  let why = camera?.online ? "None has come yet." : "The camera is offline.";
+  let why = camera?.streaming ? "None has come yet." : "The camera sends no video.";
   if (camera?.video === false) why = "This camera is set to give out none.";
   stage.firstElementChild?.replaceWith(loaded ? image : emptyState("offline", "No picture", why));
 }

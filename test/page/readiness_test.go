@@ -89,6 +89,7 @@ func TestThePageSaysWhenNoAlertCanBeRaised(t *testing.T) {
 		s.setRunning(gate)
 		b.visit("#/live")
 		b.see("1/1 online", "2 in view", "No video", "The stream has ended")
+		b.screenshot("standing-in")
 		b.visit("#/system")
 		b.see("Keyframes only: no video")
 	})

@@ -112,7 +112,7 @@ export const itemOfModel = (name = "") => (name.startsWith("ppe:") ? name.slice(
 
 /** What each fault is, and what follows from it. @type {Record<string, [string, string]>} */
 const FAULTS = {
-  camera_offline: ["Camera offline", "Its area is not watched. Check its power, network and login."],
+  camera_offline: ["Camera offline", "It sends no video. Check its power, network and login."],
   camera_picture: ["Poor picture", "People may be missed. Check the lens and the light."],
   camera_slow: ["Too few frames", "Someone who walks may be missed."],
   clip_stream_offline: ["Clip stream offline", "Clips are made from the analysed stream meanwhile."],

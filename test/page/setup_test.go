@@ -298,6 +298,8 @@ func (run firstRun) addARecorder(b browser) {
 		b.fitsBothScreens("settings-" + view)
 	}
 	b.see("1 camera has its own choices", "keeps clips · in the configuration file")
+	b.elsewhere("PATCH settings/privacy", `{"blur": "people"}`)
+	b.await(`$("[name=blur]").value === "people"`)
 
 	b.visit("#/settings/cameras")
 	b.see("10 cameras")

@@ -78,13 +78,14 @@ function show() {
   const ready = daemon.system !== null;
   const sameAddress = shown?.hash === location.hash;
   const account = JSON.stringify(daemon.session);
-  const typing = hasCursor() && shown?.account === account;
-  const busy = sameAddress && (typing || shown?.unsaved?.() || document.querySelector("dialog"));
+  const canGo = shown?.go && parse(shown.hash).view === route.view;
+  const typing = (sameAddress || canGo) && hasCursor() && shown?.account === account;
+  const busy = typing || (sameAddress && (shown?.unsaved?.() || document.querySelector("dialog")));
   const rebuild = !ready || (outdated && !busy);
   if (!rebuild && sameAddress) return;
-  if (!rebuild && shown?.go && parse(shown.hash).view === route.view) {
+  if (!rebuild && shown && canGo) {
     shown.hash = location.hash;
-    return shown.go(route);
+    return shown.go?.(route);
   }
   const previous = shown;
   previous?.controller.abort();

@@ -160,12 +160,24 @@ export const privacyTab = {
   load,
   /** @param {Settings} settings */
   show(settings) {
+    const renew = async () => build(await load());
+    let shown = JSON.stringify(settings);
     let form = privacyForm(settings, renew);
     const element = h("div", "", form.element);
-    async function renew() {
-      form = privacyForm(await load(), renew);
+    /** @param {Settings} latest */
+    function build(latest) {
+      shown = JSON.stringify(latest);
+      form = privacyForm(latest, renew);
       fill(element, form.element);
     }
-    return { element, unsaved: () => form.unsaved() };
+    return {
+      element,
+      unsaved: () => form.unsaved(),
+      // This form is also where the choices in force are read, so it must not go on showing old ones.
+      follow(latest) {
+        const inUse = form.unsaved() || element.contains(document.activeElement);
+        if (!inUse && JSON.stringify(latest) !== shown) build(latest);
+      },
+    };
   },
 };

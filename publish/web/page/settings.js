@@ -52,7 +52,7 @@ export function showSettings(root, route, signal) {
   /** @param {unknown} data */
   const show = (data) => {
     if (pane?.follow) return pane.follow(data);
-    // A form is left alone, since each saved camera is a reload, and its user may already be on to the next form.
+    // Each saved camera is a reload, and its user may be in the next form by then. Saving finds any conflict.
     if (pane?.unsaved) return;
     pane = tab.show(data, route.parameters);
     fill(body, pane.element);

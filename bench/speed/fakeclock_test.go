@@ -49,8 +49,7 @@ func (*recording) SaveEvidence(string, incident.Evidence, ...[]byte) error { ret
 func (*recording) ShareClip(string, string) error                          { return nil }
 
 // onFakeClock runs one camera's real decoder, models and rules over a scene. They take no time on this clock, so a
-// slow box drops no frames. An adaptive camera's outcome in a crowd still varies from run to run. The camera's turns
-// start so long after its first picture.
+// slow box drops no frames. The camera's turns start so long after its first picture.
 func (s scene) onFakeClock(t *testing.T, cameraKeys string, firstTurn time.Duration) outcome {
 	text := fmt.Sprintf("onnxruntime = %q\n%s%s\n", testkit.Library(t), modelKeys(t, 1, 8), s.classifierKeys())
 	var detailURL string

@@ -54,7 +54,10 @@ func (s *schedule) coast(frame time.Time, length time.Duration, keyframe time.Ti
 	default:
 		next = frame.Add(step)
 	}
-	s.epoch = next.Add(-time.Duration(s.turn+1) * s.period)
+	// These times are counted from a picture's arrival, so they can be another's. On a fake clock, chance would then
+	// decide which picture the turn takes.
+	const afterArrival = time.Microsecond
+	s.epoch = next.Add(afterArrival - time.Duration(s.turn+1)*s.period)
 }
 
 // missed counts the whole turns that have passed since begin, and for which there was a picture. It takes the number of

@@ -44,6 +44,8 @@ func (l *loop) certaintyOf(frame *vision.Frame, result vision.Result) certainty 
 		return unsteady
 	case l.rules.AnyBreach() || slices.ContainsFunc(result.People, inDoubt) || l.detailReader.needsTracks(frame.Time):
 		return steady
+	case l.follower.DetailOutOfStep(): // keyframes alone could not show that it is back in step
+		return steady
 	}
 	return compliant
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hivis/capture"
 	"hivis/internal/health"
 	"hivis/internal/model/engine"
 	"hivis/vision"
@@ -20,6 +21,7 @@ var errRareKeyframes = fmt.Errorf("its keyframes are over %v apart, so far peopl
 
 // keyframeSource is what a loop needs of the capture.Camera of a detail stream.
 type keyframeSource interface {
+	Status() capture.Status
 	Keyframe(after time.Time, frame *vision.Frame) (filled bool, err error)
 }
 
@@ -28,6 +30,7 @@ type detailReader struct {
 	source   keyframeSource // nil if the camera has no detail stream
 	keyframe vision.Frame
 	err      error     // of the last keyframe
+	nextDue  time.Time // when the one after it was expected, as it was taken
 	waiting  time.Time // since when the next has been waited for; zero if none has
 	overdue  bool      // that wait has been too long
 	rare     bool      // that wait, or the one before, has been too long
@@ -41,6 +44,7 @@ func (r *detailReader) next(now time.Time) (filled bool) {
 	switch {
 	case filled || err != nil:
 		r.err, r.waiting, r.rare, r.overdue = err, r.keyframe.Time, r.overdue, false
+		r.nextDue = r.source.Status().NextKeyframe
 	case r.waiting.IsZero():
 		r.waiting = now
 	case now.Sub(r.waiting) > engine.DetailLifetime:
@@ -96,6 +100,7 @@ func (l *loop) reportDetail() {
 		offline := l.detail.Status().Err
 		if reader := &l.detailReader; offline != nil { // an outage says nothing of the keyframe interval
 			reader.waiting, reader.overdue, reader.rare = time.Time{}, false, false
+			l.follower.DetailLost()
 		}
 		fault := cmp.Or(offline, l.detailReader.fault(), l.follower.DetailFault())
 		l.Health.Set(health.DetailStream, l.Name(), fault)

@@ -124,16 +124,17 @@ func TestADetailStreamThatIsOfNoUseIsAFaultAndNoMore(t *testing.T) {
 
 // pacing walks to and fro, at a height that either stream can judge.
 func pacing(colour string, ahead float64) block {
-	return block{colour, fmt.Sprintf("abs(mod((t+%v)*110,1000)-500)+20", ahead), 200, 200, "1"}
+	return block{colour, fmt.Sprintf("abs(mod((t+%v)*60,1000)-500)+20", ahead), 200, 200, "1"}
 }
 
 func TestADetailStreamThatIsFarOutOfStepIsNotUsedUntilItIsBack(t *testing.T) {
-	yard := blockCamera(film(t, 70, quarterSize, pacing(inVest, 0)))
-	late, inStep := pacing(inVest, -3), pacing(inVest, 0)
-	late.when, inStep.when = "lt(t,40)", "gte(t,40)"
-	yard.DetailURL = film(t, 70, "null", late, inStep)
+	// The second walker complies, and so would let the camera settle.
+	first, late, second := pacing(noVest, 0), pacing(noVest, -3), pacing(inVest, 0)
+	first.when, late.when, second.when, second.tall = "lt(t,40)", "lt(t,40)", "gte(t,42)", 270
+	yard := adaptive(blockCamera(film(t, 80, quarterSize, first, second)))
+	yard.DetailURL = film(t, 80, "null", late, second)
 	watchBlocks(t, yard, 38, nil).onlyFault(t, health.DetailStream, "out of step")
-	if faults := watchBlocks(t, yard, 70, nil).faults; len(faults) > 0 {
+	if faults := watchBlocks(t, yard, 80, nil).faults; len(faults) > 0 {
 		t.Errorf("back in step, the faults are %+v", faults)
 	}
 }

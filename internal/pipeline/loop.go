@@ -88,12 +88,12 @@ func (l *loop) turn(ctx context.Context, frame *vision.Frame) error {
 	receivedBefore := l.frames.Status().Received
 	err := l.frames.Sample(ctx, l.demand(), frame)
 	l.schedule.begin(asked, frame.Time)
-	l.standsIn.Store(err != nil && ctx.Err() == nil && l.mayStandIn(frame))
 	if ctx.Err() == nil {
+		standsIn := l.chooseStream(err, frame)
 		l.reportStreams(l.explainOutage(err))
-	}
-	if l.StandsIn() {
-		return l.standIn(ctx, frame)
+		if standsIn {
+			return l.standIn(ctx, frame)
+		}
 	}
 	if err != nil {
 		return err

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"hivis/capture"
 	"hivis/internal/model/engine"
 	"hivis/vision"
 )
+
+// longestStandInInterval is the time between keyframes beyond which they cannot follow anyone. It lies between the
+// usual settings of 3 s and 4 s, so that a late packet does not change the answer.
+const longestStandInInterval = 3500 * time.Millisecond
 
 // StandsIn reports whether the keyframes of the detail stream are analysed in place of the camera's video, because that
 // is down.
@@ -30,8 +33,19 @@ func (l *loop) mayStandIn(frame *vision.Frame) bool {
 		return false
 	}
 	reader.next(time.Now())
-	return reader.err == nil && l.detail.Status().Online && time.Since(reader.keyframe.Time) < capture.KeyframeLimit &&
+	newest := reader.keyframe.Time
+	arriving := reader.err == nil && reader.source.Status().Online && time.Since(newest) < engine.DetailLifetime
+	return arriving && reader.nextDue.Sub(newest) <= longestStandInInterval &&
 		l.follower.CanStandIn(&reader.keyframe, frame)
+}
+
+// chooseStream takes the error of the request for a frame, and reports whether the detail stream stands in this turn.
+func (l *loop) chooseStream(outage error, frame *vision.Frame) (standsIn bool) {
+	stoodIn := l.standsIn.Swap(outage != nil && l.mayStandIn(frame))
+	// A silent stream is found to be down only after some time. The rules must hear of that time as an outage, or a
+	// camera that keeps stalling would never raise its incident.
+	wasBlind := !stoodIn && time.Since(frame.Time) > engine.DetailLifetime
+	return l.StandsIn() && !wasBlind
 }
 
 // standIn analyses the detail stream's keyframe, if it is new, and leaves it in the frame.

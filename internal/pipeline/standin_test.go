@@ -1,11 +1,16 @@
 package pipeline
 
 import (
+	"context"
+	"errors"
 	"os"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"hivis/capture"
+	"hivis/internal/backoff"
 	"hivis/internal/config"
 	"hivis/internal/health"
 	"hivis/internal/incident"
@@ -73,10 +78,45 @@ func TestAnIncidentLastsThroughAnOutageOfTheSubStream(t *testing.T) {
 	}
 }
 
+// stallingSource gives a second of video, is silent for 8 s, and is then down for a second, over and over.
+type stallingSource struct {
+	frameSource
+	start time.Time
+}
+
+func (s stallingSource) Sample(ctx context.Context, demand capture.Demand, frame *vision.Frame) error {
+	into := time.Since(s.start) % (10 * time.Second)
+	if into < time.Second {
+		return s.frameSource.Sample(ctx, demand, frame)
+	}
+	backoff.Sleep(ctx, 9*time.Second-into)
+	return errors.New("no video for 8s")
+}
+
+func TestACameraThatKeepsStallingIsOfflineThoughItsDetailStreamStandsIn(t *testing.T) {
+	yard := blockCamera(film(t, 8, quarterSize))
+	yard.DetailURL, yard.OfflineAfter = film(t, 8, "null"), config.Duration(15*time.Second)
+	synctest.Test(t, func(t *testing.T) {
+		site, camera, seen := startBlockSite(t, 1), testkit.Must(NewCamera(yard)), &recordingSink{}
+		site.Sink = seen
+		testkit.Go(t, camera.source.Run)
+		testkit.Go(t, camera.detail.Run)
+		l := newLoop(camera, site.Shared, 0)
+		l.frames = stallingSource{l.frames, time.Now()}
+		ctx, cancel := context.WithTimeout(t.Context(), 39500*time.Millisecond)
+		defer cancel()
+		l.run(ctx)
+		if !camera.StandsIn() || !slices.Equal(kindsOf(seen.raised()), []incident.Kind{incident.CameraOffline}) {
+			t.Errorf("it raises %+v; the detail stream stands in: %t", seen.raised(), camera.StandsIn())
+		}
+	})
+}
+
 func TestACameraIsOfflineIfItsDetailStreamCannotStandIn(t *testing.T) {
 	for name, change := range map[string]func(*config.Camera){
 		"it shows only a part": func(c *config.Camera) { c.DetailURL = film(t, 18, "crop=640:360") },
 		"another view":         func(c *config.Camera) { c.DetailURL = film(t, 18, "hflip,vflip") },
+		"keyframes 4 s apart":  func(c *config.Camera) { c.DetailURL = film(t, 18, "fps=12.5") },
 		"it is down too":       func(c *config.Camera) { c.DetailURL = c.URL },
 		"people are blurred": func(c *config.Camera) {
 			c.DetailURL, c.Video, c.Blur = film(t, 18, "null"), true, config.BlurPeople

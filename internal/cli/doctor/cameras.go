@@ -61,7 +61,8 @@ func (h hosts) newStream(options capture.Options) stream {
 
 func (d *doctor) cameraChecks() (checks []check) {
 	if len(d.config.Cameras) == 0 {
-		none := finding.Warn("there are none").WithFix("add [[camera]] tables; hivis discover prints them")
+		none := finding.Warn("there are none").
+			WithFix("add them in the page's settings, or as [[camera]] tables, which hivis discover prints")
 		return []check{quickCheck("cameras", func() finding.List { return finding.List{none} })}
 	}
 	known := hosts{}
@@ -104,16 +105,16 @@ func (d *doctor) cameraInDaemon(ctx context.Context, camera config.Camera) (_ fi
 	c := d.daemon.cameras[i]
 	video := fmt.Sprintf("%dx%d %s", c.Width, c.Height, vision.CodecName(c.Codec))
 	switch {
+	case c.Error != "": // it is online all the same while its detail stream stands in
+		return finding.Fail("the daemon says: %s", c.Error).WithFix("%s; reload hivis after a change", cameraFix), true
 	case c.Online && c.Asleep:
 		return finding.OK("the daemon gets %s, and sleeps while the view is empty and still", video), true
 	case c.Online && c.Settled:
 		return finding.OK("the daemon gets %s, and looks less often while everyone complies", video), true
 	case c.Online:
 		return finding.OK("the daemon gets %s, and analyses %v frames a second", video, c.AnalysedFPS), true
-	case c.Error == "":
-		return finding.Skip("the daemon has not connected to it yet").WithFix("run this again in a while"), true
 	default:
-		return finding.Fail("the daemon says: %s", c.Error).WithFix("%s; reload hivis after a change", cameraFix), true
+		return finding.Skip("the daemon has not connected to it yet").WithFix("run this again in a while"), true
 	}
 }
 

@@ -167,7 +167,7 @@ type backend struct {
 func (backend) Cameras() []payload.Camera {
 	return []payload.Camera{
 		{Name: "gate", Online: true, Codec: "h264", Width: 640, Height: 360, SizeAdvice: "Zoom in."},
-		{Name: "yard", Error: "it does not answer"},
+		{Name: "yard", Online: true, Error: "it does not answer"}, // its detail stream stands in
 	}
 }
 

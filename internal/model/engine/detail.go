@@ -77,6 +77,12 @@ func (d *detail) inTracked(box vision.Box, frame *vision.Frame) vision.Box {
 // DetailFault says why the detail stream's pictures are of no use, if they are not.
 func (f *Follower) DetailFault() error { return f.detail.fault() }
 
+// DetailOutOfStep reports whether the detail stream is left out until people who walk show that it is in step again.
+func (f *Follower) DetailOutOfStep() bool { return f.detail.timing.OutOfStep() }
+
+// DetailLost says that the detail stream's connection has ended.
+func (f *Follower) DetailLost() { f.detail.timing.Reconnect() }
+
 // MasksInDetail returns where privacy masks lie in the detail stream, if that may be cut to another shape.
 func (f *Follower) MasksInDetail(masks []vision.Polygon) []vision.Polygon {
 	return f.detail.shape.MasksInDetail(masks)
@@ -88,7 +94,6 @@ func (f *Follower) SurveyDetail(ctx context.Context, sharp, frame *vision.Frame,
 	d := &f.detail
 	if sharp.Time.Sub(d.newest) >= DetailLifetime {
 		d.far = nil // they were seen before an outage
-		d.timing.Reconnect()
 	}
 	d.interval, d.newest = min(sharp.Time.Sub(d.newest), DetailLifetime), sharp.Time
 	d.shape.Compare(frame, sharp)

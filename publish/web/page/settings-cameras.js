@@ -17,7 +17,8 @@ import { badge, button, emptyState } from "./widgets.js";
  * @returns {import("./words.js").Term}
  */
 function stateOf(camera) {
-  if (camera?.online || camera?.streaming) return { text: "Online", icon: "good", tone: "good" };
+  if (camera?.online && !camera.streaming) return { text: "Keyframes only", icon: "warning", tone: "warn" };
+  if (camera?.streaming) return { text: "Online", icon: "good", tone: "good" };
   if (camera?.error) return { text: "Offline", icon: "offline", tone: "bad" };
   return { text: "Starting", icon: "clock", tone: "plain" };
 }

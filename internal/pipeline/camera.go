@@ -59,7 +59,7 @@ func NewCamera(c config.Camera) (*Camera, error) {
 	camera := &Camera{source: source, clips: source, masks: c.MaskShapes(), blur: newBlur(c)}
 	camera.settings.Store(&c)
 	if c.DetailURL != "" {
-		if camera.detail, err = capture.New(DetailOptions(c)); err != nil {
+		if camera.detail, err = capture.New(PacketOptions(c, c.DetailURL)); err != nil {
 			return nil, err
 		}
 	}
@@ -69,7 +69,7 @@ func NewCamera(c config.Camera) (*Camera, error) {
 	case c.ClipURL == c.DetailURL:
 		camera.clips = camera.detail
 	default:
-		camera.clips, err = capture.New(ClipOptions(c))
+		camera.clips, err = capture.New(PacketOptions(c, c.ClipURL))
 	}
 	return camera, err
 }

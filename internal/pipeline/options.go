@@ -3,6 +3,7 @@ package pipeline
 import (
 	"hivis/capture"
 	"hivis/internal/config"
+	"hivis/internal/secret"
 )
 
 // CaptureOptions returns the options for a camera's analysed stream.
@@ -14,16 +15,9 @@ func CaptureOptions(c config.Camera) capture.Options {
 	}
 }
 
-// ClipOptions returns the options for the stream that a camera's clips are cut from.
-func ClipOptions(c config.Camera) capture.Options {
+// PacketOptions returns the options for a camera's clip_url or detail_url, whose packets are not all decoded.
+func PacketOptions(c config.Camera, url secret.URL) capture.Options {
 	options := CaptureOptions(c)
-	options.URL, options.PacketsOnly = string(c.ClipURL), true
-	return options
-}
-
-// DetailOptions returns the options for the stream whose keyframes give sharp crops.
-func DetailOptions(c config.Camera) capture.Options {
-	options := CaptureOptions(c)
-	options.URL, options.PacketsOnly = string(c.DetailURL), true
+	options.URL, options.PacketsOnly = string(url), true
 	return options
 }

@@ -70,8 +70,8 @@ func (d *doctor) cameraChecks() (checks []check) {
 	for _, camera := range d.config.Cameras {
 		main := known.newStream(pipeline.CaptureOptions(camera))
 		others := map[string]stream{
-			"clip_url":   known.newStream(pipeline.ClipOptions(camera)),
-			"detail_url": known.newStream(pipeline.DetailOptions(camera)),
+			"clip_url":   known.newStream(pipeline.PacketOptions(camera, camera.ClipURL)),
+			"detail_url": known.newStream(pipeline.PacketOptions(camera, camera.DetailURL)),
 		}
 		checks = append(checks, check{"camera " + camera.Name, func(ctx context.Context) finding.List {
 			if f, inUse := d.cameraInDaemon(ctx, camera); inUse {

@@ -48,14 +48,11 @@ func (t *Tracker) Candidates(detections []vision.Detection) (candidates []Candid
 	return candidates
 }
 
-// Item returns one of the items that are judged.
-func (t *Tracker) Item(name string) (item Item, judged bool) { return t.itemNamed(name) }
-
 // ObserveAlone adds a look at a detection of the last Update, in a frame that came long after the one before. If the
 // look is clear, it gives a verdict at once.
 func (t *Tracker) ObserveAlone(item string, detected vision.Box, look vision.Chances) {
 	i := slices.IndexFunc(t.tracks, func(k *track) bool { return k.seen == t.now && k.last.Box == detected })
-	if _, judged := t.itemNamed(item); !judged || i < 0 {
+	if _, judged := t.Item(item); !judged || i < 0 {
 		return
 	}
 	k := t.tracks[i]
@@ -69,7 +66,7 @@ func (t *Tracker) ObserveAlone(item string, detected vision.Box, look vision.Cha
 // after the interval. If the look is clear it gives a verdict at once, and the track needs no other until the next.
 func (t *Tracker) ObserveSharp(item string, id int, look vision.Chances, interval time.Duration) {
 	i := slices.IndexFunc(t.tracks, func(k *track) bool { return k.id == id })
-	if _, judged := t.itemNamed(item); !judged || i < 0 {
+	if _, judged := t.Item(item); !judged || i < 0 {
 		return
 	}
 	k := t.tracks[i]

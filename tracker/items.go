@@ -68,13 +68,14 @@ func (t *Tracker) SetOtherItems(items []Item) {
 	t.items = append([]Item{vest}, items...)
 	for _, k := range t.tracks {
 		maps.DeleteFunc(k.items, func(name string, _ *itemState) bool {
-			_, judged := t.itemNamed(name)
+			_, judged := t.Item(name)
 			return !judged
 		})
 	}
 }
 
-func (t *Tracker) itemNamed(name string) (Item, bool) {
+// Item returns one of the items that are judged.
+func (t *Tracker) Item(name string) (item Item, judged bool) {
 	if i := slices.IndexFunc(t.items, func(item Item) bool { return item.Name == name }); i >= 0 {
 		return t.items[i], true
 	}
@@ -86,7 +87,7 @@ func (t *Tracker) Due() (ids []int, boxes []vision.Box) { return t.DueFor(vision
 
 // DueFor returns the tracks that want a look from an item's classifier in this frame, and their whole boxes.
 func (t *Tracker) DueFor(name string) (ids []int, boxes []vision.Box) {
-	item, judged := t.itemNamed(name)
+	item, judged := t.Item(name)
 	if !judged {
 		return nil, nil
 	}
@@ -126,7 +127,7 @@ func (t *Tracker) ObserveItem(item string, at time.Duration, id int, look vision
 // observe returns the track, or nil if the look was dropped.
 func (t *Tracker) observe(item string, at time.Duration, id int, look vision.Chances) *track {
 	delay := t.now - at
-	_, judged := t.itemNamed(item)
+	_, judged := t.Item(item)
 	i := slices.IndexFunc(t.tracks, func(k *track) bool { return k.id == id })
 	if !judged || i < 0 || delay < 0 || delay > LookLimit+t.interval {
 		return nil

@@ -45,7 +45,7 @@ func (t *Tracker) clearFirstLook(k *track, state *itemState) vision.Verdict {
 // InDoubt reports whether more frames could show that a track lacks an item. Either the last look has contradicted its
 // verdict, or it has none, the item can be seen, and the looks so far do not clearly show it worn.
 func (t *Tracker) InDoubt(id int, name string) bool {
-	item, judged := t.itemNamed(name)
+	item, judged := t.Item(name)
 	visible := t.visible()
 	i := slices.IndexFunc(visible, func(k *track) bool { return k.id == id })
 	if !judged || i < 0 {

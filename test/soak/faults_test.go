@@ -49,6 +49,7 @@ func (s *site) startCameras() {
 		}
 		camera.Camera = testcam.Start(s.t, clip, testcam.Script{
 			FirstPicture: 20 * i,
+			Live:         true, // or one camera's two streams would be out of step once either had reconnected
 			Mangle: func(_ int, packet *rtp.Packet) bool {
 				return !camera.losing.Load() || packet.SequenceNumber%7 > 0
 			},

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bluenviron/gortsplib/v5/pkg/base"
 	"github.com/bluenviron/gortsplib/v5/pkg/conn"
@@ -33,7 +34,9 @@ type Script struct {
 	SendUnit func(unit []byte) bool
 	// FirstPicture is where in the clip a session starts.
 	FirstPicture int
-	TLS          *tls.Config
+	// Live has the clip run on between sessions, so that all of them show the same moment.
+	Live bool
+	TLS  *tls.Config
 }
 
 // Camera serves its clip in a loop at /stream.
@@ -44,13 +47,14 @@ type Camera struct {
 
 	t      testing.TB
 	script Script
+	made   time.Time
 	clip   atomic.Pointer[Clip]
 	stop   func()
 }
 
 // Start runs a camera until the test ends.
 func Start(t testing.TB, clip *Clip, script Script) *Camera {
-	c := &Camera{Address: testkit.FreeAddress(t), t: t, script: script}
+	c := &Camera{Address: testkit.FreeAddress(t), t: t, script: script, made: time.Now()}
 	c.Play(clip)
 	c.PowerOn()
 	return c

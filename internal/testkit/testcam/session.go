@@ -52,6 +52,9 @@ func (s *session) stream(ctx context.Context) {
 	started := time.Now()
 	sequence := uint16(65500)
 	clip, index := s.clip.Load(), s.script.FirstPicture
+	if s.script.Live {
+		index = (index + int(started.Sub(s.made)/clip.interval)) % len(clip.Packets)
+	}
 	elapsed := time.Duration(0)
 	for picture := 0; backoff.Sleep(ctx, time.Until(started.Add(elapsed))); picture++ {
 		if current := s.clip.Load(); current != clip || index == len(clip.Packets) {

@@ -167,7 +167,8 @@ type backend struct {
 func (backend) Cameras() []payload.Camera {
 	return []payload.Camera{
 		{Name: "gate", Online: true, Codec: "h264", Width: 640, Height: 360, SizeAdvice: "Zoom in."},
-		{Name: "yard", Online: true, Error: "it does not answer"}, // its detail stream stands in
+		{Name: "yard", Error: "it does not answer"},
+		{Name: "dock", Online: true, Error: "the stream has ended"}, // its detail stream stands in
 	}
 }
 
@@ -187,7 +188,8 @@ func TestARunningDaemonIsAskedAndNotDisturbed(t *testing.T) {
 		t.Error("the daemon's camera was sent a request")
 		return nil
 	})
-	s.rest = camera("gate", gate) + camera("yard", "rtsp://"+testkit.FreeAddress(t)+"/")
+	unplugged := "rtsp://" + testkit.FreeAddress(t) + "/"
+	s.rest = camera("gate", gate) + camera("yard", unplugged) + camera("dock", unplugged+"dock")
 	s.http = fmt.Sprintf("always_login = true\ncert_file = %q\nkey_file = %q", pair.CertFile, pair.KeyFile)
 	listener := testkit.Must(net.Listen("tcp", s.page))
 	testkit.Go(t, func(ctx context.Context) error {
@@ -226,7 +228,8 @@ func TestARunningDaemonIsAskedAndNotDisturbed(t *testing.T) {
 		`ok +detector .*on tensorrt`,
 		`ok +camera gate +the daemon gets 640x360`,
 		`warn +camera gate +its people are too small\s+.*Zoom in`,
-		`FAIL +camera yard .*it does not answer`)
+		`FAIL +camera yard .*it does not answer`,
+		`FAIL +camera dock .*the stream has ended`)
 }
 
 func TestPortsAndCertificatesThatCannotWork(t *testing.T) {

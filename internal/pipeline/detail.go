@@ -19,15 +19,9 @@ const detailPause = 900 * time.Millisecond
 var errRareKeyframes = fmt.Errorf("its keyframes are over %v apart, so far people are judged only now and then; "+
 	"shorten the camera's keyframe interval to 2 s", engine.DetailLifetime)
 
-// keyframeSource is what a loop needs of the capture.Camera of a detail stream.
-type keyframeSource interface {
-	Status() capture.Status
-	Keyframe(after time.Time, frame *vision.Frame) (filled bool, err error)
-}
-
 // detailReader takes each keyframe of a detail stream once.
 type detailReader struct {
-	source   keyframeSource // nil if the camera has no detail stream
+	source   *capture.Camera // nil if the camera has no detail stream
 	keyframe vision.Frame
 	err      error     // of the last keyframe
 	nextDue  time.Time // when the one after it was expected, as it was taken

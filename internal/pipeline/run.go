@@ -77,9 +77,7 @@ func newLoop(c *Camera, shared Shared, index int) *loop {
 	if l.Overload == nil {
 		l.Overload = &Overload{}
 	}
-	if c.detail != nil {
-		l.detailReader.source = c.detail
-	}
+	l.detailReader.source = c.detail
 	// A GPU is fastest with every camera's frame in one batch. On a CPU the frames would only queue.
 	if l.onCPU() {
 		l.schedule.stagger(index, models.Detector.Info().Batching.MaxBatchSize)

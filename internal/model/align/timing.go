@@ -93,7 +93,7 @@ func (t *Timing) Learn(at time.Time, boxes []vision.Box, shown vision.Box) {
 		}
 	}
 	// This comes first, since a single keyframe fits some skew by chance.
-	t.checkWalkers(at, boxes, func(p vision.Person) bool { return walks[p.Track] && within(p.Box, shown) })
+	t.checkWalkers(at, boxes, func(p vision.Person) bool { return walks[p.Track] && p.Box.Intersect(shown) == p.Box })
 	if slices.Max(overlap[:])-slices.Min(overlap[:]) < leastOverlap { // people who stand still fit any skew
 		return
 	}
@@ -120,10 +120,6 @@ func (t *Timing) checkWalkers(at time.Time, boxes []vision.Box, expected func(vi
 	if walkers > 0 {
 		t.agreed.add(found / walkers)
 	}
-}
-
-func within(inner, outer vision.Box) bool {
-	return inner.X1 >= outer.X1 && inner.Y1 >= outer.Y1 && inner.X2 <= outer.X2 && inner.Y2 <= outer.Y2
 }
 
 // A box belongs to a track that it overlaps by leastOverlap, if no other comes within leastLead of that.
